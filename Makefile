@@ -1,0 +1,49 @@
+BIN := .venv/bin
+UV := $(shell command -v uv || echo .tools/bin/uv)
+# Triton runs on these versions. uv finds one, or downloads it.
+PYTHON ?= >=3.11,<3.13
+# `cpu` spares machines without an NVIDIA GPU some 3 GB of CUDA libraries. `default` is PyPI's build.
+TORCH ?= $(if $(shell command -v nvidia-smi),default,cpu)
+
+INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
+
+.PHONY: run test lint install stubs lock
+
+run: install
+	$(BIN)/python -m ingest_service.demo $(FILES)
+
+test: .venv/.dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+
+install: .venv/.installed
+
+stubs: .venv/.dev
+	$(BIN)/python -m grpc_tools.protoc -I protos --python_out=protos --pyi_out=protos \
+		--grpc_python_out=protos protos/lecture_ingest/v1/ingest.proto
+
+lock: | $(UV)
+	$(UV) pip compile --quiet pyproject.toml --extra sidecar --group dev --universal \
+		--python-version 3.11 --no-header --no-annotate --output-file constraints.txt
+
+.venv/.installed: pyproject.toml constraints.txt | $(UV)
+	test -x $(BIN)/python || $(UV) venv --python '$(PYTHON)' .venv
+ifneq ($(TORCH),default)
+	$(INSTALL) --torch-backend $(TORCH) torch || echo "No $(TORCH) build of torch; taking the default one."
+endif
+	$(INSTALL) --editable '.[sidecar]'
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(INSTALL) --group dev
+	touch $@
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet 'uv~=0.14.0'
