@@ -1,0 +1,47 @@
+"""What the sidecar and its clients agree on.
+
+Every model maps rows of bytes to rows of bytes:
+
+    describe    a JPEG                         UTF-8 text
+    transcribe  up to 30 s of mono PCM16       JSON: language, segments[] of start, end, text
+    embed       UTF-8 text                     a float32 vector of length one
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from enum import StrEnum
+
+INPUT = "input"
+OUTPUT = "output"
+IDENTITY = "identity"
+
+SAMPLE_RATE = 16_000
+WINDOW_SECONDS = 30
+QUERY_PRIORITY = 1
+
+CHANNEL_OPTIONS = [
+    ("grpc.max_send_message_length", 64 << 20),
+    ("grpc.max_receive_message_length", 64 << 20),
+    ("grpc.enable_http_proxy", 0),
+    # gRPC's own backoff grows to two minutes, long after a restarted sidecar is back.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+]
+
+# onnxruntime and the hub client report usage unless told not to.
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
+
+
+class Model(StrEnum):
+    DESCRIBE = "describe"
+    TRANSCRIBE = "transcribe"
+    EMBED = "embed"
+
+
+def identity(parameters: Mapping[str, str]) -> str:
+    """A digest of everything in a model's configuration that decides its results."""
+    deciding = dict(parameters)
+    if "weights" in deciding:  # the same weights are the same model, wherever they came from
+        del deciding["source"], deciding["path"]
+    return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:24]

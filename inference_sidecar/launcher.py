@@ -1,0 +1,86 @@
+"""Runs Triton for as long as standard input stays open.
+
+The supervisor holds the other end of that pipe, so even its death by SIGKILL ends the server.
+"""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+from inference_sidecar import installation
+from inference_sidecar.contract import Model
+
+
+def remove_shared_memory(launcher_pid: int) -> None:
+    for region in Path("/dev/shm").glob(f"{_region_prefix(launcher_pid)}*"):
+        region.unlink(missing_ok=True)
+
+
+def _region_prefix(launcher_pid: int) -> str:
+    return f"lecture_ingest_{launcher_pid}_"
+
+
+def _end_process_group() -> NoReturn:
+    # Triton has nothing to save, and after a raced cancellation it can ignore SIGTERM.
+    remove_shared_memory(os.getpid())
+    os.killpg(os.getpid(), signal.SIGKILL)
+    raise AssertionError("SIGKILL cannot be survived")
+
+
+def _end_with_input() -> None:
+    sys.stdin.buffer.read()
+    _end_process_group()
+
+
+def _serve(options: argparse.Namespace) -> None:
+    from inference_sidecar import repository  # slow, and the supervisor imports this module
+
+    sources = {model: source for model in Model if (source := getattr(options, model))}
+    models, backends = options.directory / "models", options.directory / "backends"
+    repository.prepare(options.repository or repository.TEMPLATE, models, options.profile, sources)
+    installation.link_backends(backends)
+    status = subprocess.call(
+        [
+            installation.server_program(),
+            f"--model-repository={models}",
+            f"--backend-directory={backends}",
+            f"--backend-config=python,shm-region-prefix-name={_region_prefix(os.getpid())}",
+            "--disable-auto-complete-config",
+            "--grpc-address=127.0.0.1",
+            f"--grpc-port={options.port}",
+            "--allow-http=false",
+            "--allow-metrics=false",
+            "--exit-timeout-secs=1",
+        ],
+        stdin=subprocess.DEVNULL,
+        # Models share the cores, so a thread without work must not spin.
+        env={"OMP_WAIT_POLICY": "PASSIVE"} | dict(os.environ) | installation.environment(),
+    )
+    print(f"Triton exited with status {status}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--port", required=True)
+    parser.add_argument("--directory", type=Path, required=True)
+    parser.add_argument("--profile", required=True)
+    parser.add_argument("--repository", type=Path)
+    for model in Model:
+        parser.add_argument(f"--{model}")
+    options = parser.parse_args()
+    threading.Thread(target=_end_with_input, daemon=True).start()
+    try:
+        _serve(options)
+    except Exception:
+        traceback.print_exc()
+    _end_process_group()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,6 @@
+from inference_sidecar.adapter import Adapter
+from inference_sidecar.models.transcriber import Transcriber
+
+
+class TritonPythonModel(Adapter):
+    model_class = Transcriber

@@ -1,0 +1,47 @@
+"""Text to unit vectors, with a sentence-transformers checkpoint."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils.hub import cached_file
+
+from inference_sidecar.batch import Batch
+from inference_sidecar.models.loading import DEVICE, load, location
+
+MAX_TOKENS = 512
+
+
+class Embedder:
+    def __init__(self, parameters: Mapping[str, str]) -> None:
+        self._tokenizer = AutoTokenizer.from_pretrained(location(parameters))
+        # Always float32: an index must not depend on the hardware that filled it.
+        self._model = load(AutoModel, parameters, torch.float32)
+        pooling_file = cached_file(location(parameters), "1_Pooling/config.json")
+        pooling = json.loads(Path(str(pooling_file)).read_bytes())
+        self._first_token_only = bool(pooling.get("pooling_mode_cls_token"))
+        if not (self._first_token_only or pooling.get("pooling_mode_mean_tokens")):
+            raise ValueError("The embedding model must use CLS or mean pooling.")
+
+    @torch.inference_mode()
+    def __call__(self, batch: Batch) -> dict[int, bytes]:
+        return batch.attempt(batch.live(), lambda rows: self._embed(batch, rows)) or {}
+
+    def _embed(self, batch: Batch, rows: list[int]) -> dict[int, bytes]:
+        encoded = self._tokenizer(
+            [batch.inputs[row].decode() for row in rows],
+            padding=True,
+            truncation=True,
+            max_length=min(MAX_TOKENS, self._tokenizer.model_max_length),
+            split_special_tokens=True,  # "</s>" on a slide is text
+            return_tensors="pt",
+        ).to(DEVICE)
+        states = self._model(**encoded).last_hidden_state
+        if self._first_token_only:
+            pooled = states[:, 0]
+        else:
+            pooled = (states * encoded["attention_mask"][..., None]).sum(dim=1)
+        vectors = torch.nn.functional.normalize(pooled).cpu().numpy()
+        return {row: vector.tobytes() for row, vector in zip(rows, vectors, strict=True)}
