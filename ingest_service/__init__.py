@@ -1,0 +1,1 @@
+"""A gRPC service that turns lectures into a search index."""

@@ -1,0 +1,124 @@
+"""Requests as checked values of our own."""
+
+import re
+from dataclasses import fields
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from ingest_service.domain.errors import invalid
+from ingest_service.domain.job import Order, Source, Urgency
+from ingest_service.domain.lecture import Faq
+from ingest_service.domain.unit import Metadata, Scope, UnitKey, Visibility, tenant_of
+from ingest_service.jobs.admission import Inline
+from lecture_ingest.v1 import ingest_pb2 as pb
+
+MAX_SOURCES = 2
+MAX_NAME = 120
+MAX_REQUEST_ID = 128
+MAX_QUERY = 2000
+MAX_TEXT = 50_000
+MAX_PAGE = 100_000
+LAST_SECOND = 253_402_300_799  # the end of the year 9999
+
+
+def unit_key(key: pb.UnitKey, any_lecture: bool = False) -> UnitKey:
+    _positive(course_id=key.course_id, unit_id=key.unit_id)
+    if key.lecture_id or not any_lecture:
+        _positive(lecture_id=key.lecture_id)
+    return UnitKey(key.base_url, key.course_id, key.lecture_id, key.unit_id)
+
+
+def faq_key(request: pb.IngestFaqRequest | pb.DeleteFaqRequest) -> UnitKey:
+    _positive(course_id=request.course_id, faq_id=request.faq_id)
+    return UnitKey(request.base_url, request.course_id, 0, request.faq_id, is_faq=True)
+
+
+def scope(request: pb.SearchRequest | pb.ListJobsRequest) -> Scope:
+    return Scope(tenant_of(request.base_url), request.course_id, request.lecture_id, request.unit_id)
+
+
+def order(request: pb.IngestLectureRequest, urgency: Urgency) -> Order:
+    if not request.request_id.isprintable():
+        raise invalid("request_id must be printable text.")
+    return Order(
+        unit=unit_key(request.unit),
+        urgency=urgency,
+        request_id=text("request_id", request.request_id, MAX_REQUEST_ID),
+        revision=request.revision if request.HasField("revision") else None,
+        force=request.force,
+        fingerprint=text("fingerprint", request.fingerprint),
+        metadata=metadata(request.metadata),
+    )
+
+
+def sources(request: pb.IngestLectureRequest) -> list[Source | Inline]:
+    if not 0 < len(request.sources) <= MAX_SOURCES:
+        raise invalid("Give a unit one or two sources: a PDF, a recording, or one of each.")
+    return [_source(source, position) for position, source in enumerate(request.sources, 1)]
+
+
+def _source(source: pb.Source, position: int) -> Source | Inline:
+    name = "".join(filter(str.isprintable, source.name[:MAX_NAME])) or f"Source {position}"
+    if source.HasField("content"):
+        return Inline(name, source.content)
+    if source.url:
+        return Source(name, url=text("url", source.url))
+    if not re.fullmatch("[0-9a-f]{64}", source.sha256.lower()):
+        raise invalid(f"{name} needs content, a url, or the sha256 that UploadSource returned.")
+    return Source(name, source.sha256.lower())
+
+
+def metadata(message: pb.UnitMetadata) -> Metadata:
+    return Metadata(*(text(field.name, getattr(message, field.name)) for field in fields(Metadata)))
+
+
+def visibility(request: pb.UpdateUnitVisibilityRequest) -> Visibility:
+    if not all(0 < slide.page_number <= MAX_PAGE for slide in request.slides):
+        raise invalid(f"page_number is a position in the file, from 1 to {MAX_PAGE}.")
+    slides = {slide.page_number: _seconds(slide.hidden_until) for slide in request.slides}
+    return Visibility(_seconds(request.release_time), slides)
+
+
+def faq(request: pb.IngestFaqRequest) -> tuple[Faq, Metadata, str]:
+    if not request.question.strip():
+        raise invalid("An FAQ needs a question.")
+    names = pb.UnitMetadata(course_name=request.course_name, course_description=request.course_description)
+    entry = Faq(text("question", request.question), text("answer", request.answer))
+    return entry, metadata(names), text("fingerprint", request.fingerprint)
+
+
+def query(request: pb.SearchRequest) -> str:
+    if not request.query.strip():
+        raise invalid("The query is empty.")
+    return text("query", request.query, MAX_QUERY)
+
+
+def count(name: str, value: int, default: int, most: int) -> int:
+    if value < 0:
+        raise invalid(f"{name} must not be negative.")
+    return min(value or default, most)
+
+
+def page_position(token: str) -> int:
+    if not re.fullmatch("[0-9a-f]{0,15}", token):
+        raise invalid("page_token must be a next_page_token from an earlier response.")
+    return int(token or "f" * 15, 16)
+
+
+def text(name: str, value: str, limit: int = MAX_TEXT) -> str:
+    if len(value) > limit:
+        raise invalid(f"{name} has {len(value)} characters, and the limit is {limit}.")
+    return value
+
+
+def _positive(**ids: int) -> None:
+    for name, value in ids.items():
+        if value <= 0:
+            raise invalid(f"{name} must be given, and positive.")
+
+
+def _seconds(time: Timestamp) -> float:
+    if time.seconds > LAST_SECOND:
+        raise invalid("A time must lie before the year 10000. Was it given in milliseconds?")
+    # Whole seconds, rounded up so that nothing shows early.
+    return float(min(max(0, time.seconds + (time.nanos > 0)), LAST_SECOND))

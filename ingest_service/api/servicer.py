@@ -1,0 +1,173 @@
+"""The RPCs. Each checks its caller, converts, and calls the service."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from typing import Any, NoReturn
+
+from google.protobuf.empty_pb2 import Empty
+from grpc.aio import AbortError, ServicerContext
+
+from ingest_service.api import requests, responses
+from ingest_service.api.access import authorised_tenant
+from ingest_service.api.status import status_of
+from ingest_service.app.service import Service
+from ingest_service.domain.errors import Failure, IngestError, Reason, internal
+from ingest_service.domain.job import Job, State, Urgency
+from ingest_service.domain.unit import UnitSettings
+from lecture_ingest.v1 import ingest_pb2 as pb
+from lecture_ingest.v1.ingest_pb2_grpc import IngestServiceServicer
+
+Context = ServicerContext[Any, Any]
+
+logger = logging.getLogger(__name__)
+
+
+class Servicer(IngestServiceServicer):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    async def IngestLecture(
+        self, request: pb.IngestLectureRequest, context: Context
+    ) -> AsyncIterator[pb.Job]:
+        async with self._call(context, request.unit.base_url) as tenant:
+            job = await self._admit(request, Urgency.NOW)
+            if job.ended_at is None:  # its id, before anything else can go wrong
+                yield responses.job(job)
+            async with aclosing(self._service.records.watch(tenant, job.id)) as changes:
+                async for change in changes:
+                    if change != job or change.is_over:
+                        yield responses.job(job := change)
+            await _abort_unless_succeeded(context, job)
+
+    async def SubmitLecture(self, request: pb.SubmitLectureRequest, context: Context) -> pb.Job:
+        async with self._call(context, request.lecture.unit.base_url):
+            job = await self._admit(request.lecture, Urgency.BACKLOG if request.backlog else Urgency.FRESH)
+            return responses.job(job)
+
+    async def UploadSource(
+        self, request_iterator: AsyncIterator[pb.UploadSourceRequest], context: Context
+    ) -> pb.UploadSourceResponse:
+        first = await anext(request_iterator, pb.UploadSourceRequest())
+
+        async def pieces() -> AsyncIterator[bytes]:
+            yield first.content
+            async for request in request_iterator:
+                yield request.content
+
+        async with self._call(context, first.base_url) as tenant:
+            sha256, size = await self._service.blobs.put(tenant, pieces())
+            return pb.UploadSourceResponse(sha256=sha256, size_bytes=size)
+
+    async def GetJob(self, request: pb.GetJobRequest, context: Context) -> pb.Job:
+        async with self._call(context, request.base_url) as tenant:
+            job = await self._service.records.get(tenant, request.id)
+            return responses.job(job, await self._service.records.history(job))
+
+    async def WatchJob(self, request: pb.WatchJobRequest, context: Context) -> AsyncIterator[pb.Job]:
+        async with (
+            self._call(context, request.base_url) as tenant,
+            aclosing(self._service.records.watch(tenant, request.id)) as changes,
+        ):
+            async for job in changes:
+                yield responses.job(job)
+
+    async def ListJobs(self, request: pb.ListJobsRequest, context: Context) -> pb.ListJobsResponse:
+        async with self._call(context, request.base_url):
+            size = requests.count("page_size", request.page_size, default=50, most=500)
+            before = requests.page_position(request.page_token)
+            found = await self._service.records.newest(requests.scope(request), before, size + 1)
+            token = f"{found[size - 1].number:x}" if len(found) > size else ""
+            return pb.ListJobsResponse(jobs=map(responses.job, found[:size]), next_page_token=token)
+
+    async def CancelJob(self, request: pb.CancelJobRequest, context: Context) -> pb.Job:
+        async with self._call(context, request.base_url) as tenant:
+            return responses.job(await self._service.records.cancel(tenant, request.id))
+
+    async def GetUnit(self, request: pb.GetUnitRequest, context: Context) -> pb.Unit:
+        async with self._call(context, request.unit.base_url):
+            unit = requests.unit_key(request.unit)
+            return responses.unit(*await self._service.library.unit(unit, request.include_hidden))
+
+    async def DeleteUnit(self, request: pb.DeleteUnitRequest, context: Context) -> Empty:
+        async with self._call(context, request.unit.base_url):
+            await self._service.edits.delete(requests.unit_key(request.unit, any_lecture=True), request.purge)
+            return Empty()
+
+    async def UpdateUnitMetadata(
+        self, request: pb.UpdateUnitMetadataRequest, context: Context
+    ) -> pb.UnitSettings:
+        async with self._call(context, request.unit.base_url):
+            return await self._update(
+                request.unit, UnitSettings(metadata=requests.metadata(request.metadata))
+            )
+
+    async def UpdateUnitVisibility(
+        self, request: pb.UpdateUnitVisibilityRequest, context: Context
+    ) -> pb.UnitSettings:
+        async with self._call(context, request.unit.base_url):
+            return await self._update(request.unit, UnitSettings(visibility=requests.visibility(request)))
+
+    async def IngestFaq(self, request: pb.IngestFaqRequest, context: Context) -> Empty:
+        async with self._call(context, request.base_url):
+            await self._service.edits.put_faq(requests.faq_key(request), *requests.faq(request))
+            return Empty()
+
+    async def DeleteFaq(self, request: pb.DeleteFaqRequest, context: Context) -> Empty:
+        async with self._call(context, request.base_url):
+            await self._service.edits.delete(requests.faq_key(request))
+            return Empty()
+
+    async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
+        async with self._call(context, request.base_url):
+            limit = requests.count("limit", request.limit, default=10, most=100)
+            scope, query = requests.scope(request), requests.query(request)
+            return responses.search(await self._service.library.search(scope, query, limit))
+
+    async def _admit(self, request: pb.IngestLectureRequest, urgency: Urgency) -> Job:
+        return await self._service.admission.admit(
+            requests.order(request, urgency), requests.sources(request)
+        )
+
+    async def _update(self, key: pb.UnitKey, changes: UnitSettings) -> pb.UnitSettings:
+        return responses.settings(await self._service.edits.update(requests.unit_key(key), changes))
+
+    @asynccontextmanager
+    async def _call(self, context: Context, base_url: str) -> AsyncIterator[str]:
+        """Yields the caller's tenant, and turns errors into statuses."""
+        headers = {name: value for name, value in context.invocation_metadata() or ()}  # noqa: C416
+        try:
+            yield authorised_tenant(
+                self._service.settings.tokens, str(headers.get("authorization")), base_url
+            )
+        except IngestError as error:
+            await _abort(context, error.failure)
+        except AbortError:
+            raise
+        except Exception as error:
+            logger.exception("A call failed")
+            await _abort(context, internal(error))
+
+
+async def _abort_unless_succeeded(context: Context, job: Job) -> None:
+    if job.state is State.SUPERSEDED:
+        message = f"Job {job.superseded_by} has newer content for this unit, and took its place."
+        await _abort(
+            context,
+            Failure(Reason.SUPERSEDED, message),
+            job_id=job.id,
+            superseded_by=job.superseded_by or "",
+        )
+    if job.state is State.CANCELLED:
+        await _abort(
+            context,
+            Failure(Reason.CANCELLED, "The job was cancelled, or its unit deleted."),
+            job_id=job.id,
+        )
+    if job.failure:
+        await _abort(context, job.failure, job_id=job.id)
+
+
+async def _abort(context: Context, failure: Failure, **metadata: str) -> NoReturn:
+    status = status_of(failure, metadata)
+    await context.abort(status.code, status.details, tuple(status.trailing_metadata))

@@ -1,0 +1,64 @@
+"""Our errors as gRPC statuses."""
+
+from collections.abc import Mapping
+
+from google.rpc import code_pb2, error_details_pb2, status_pb2
+from grpc import Status
+from grpc_status import rpc_status
+
+from ingest_service.domain.errors import Failure, Reason
+
+DOMAIN = "lecture-ingest"
+RETRY_SECONDS = 5
+
+REASONS_BY_CODE = {
+    "INVALID_ARGUMENT": [
+        Reason.INVALID_REQUEST,
+        Reason.SOURCE_EMPTY,
+        Reason.SOURCE_UNSUPPORTED,
+        Reason.SOURCE_FORBIDDEN,
+        Reason.SOURCE_DAMAGED,
+        Reason.NO_AUDIO_TRACK,
+        Reason.NO_INGESTIBLE_CONTENT,
+        Reason.PDF_DAMAGED,
+        Reason.PDF_PASSWORD_REQUIRED,
+    ],
+    "OUT_OF_RANGE": [Reason.LIMIT_EXCEEDED],
+    "UNAUTHENTICATED": [Reason.UNAUTHENTICATED],
+    "PERMISSION_DENIED": [Reason.WRONG_TENANT],
+    "NOT_FOUND": [Reason.JOB_NOT_FOUND, Reason.UNIT_NOT_FOUND, Reason.SOURCE_NOT_FOUND],
+    "ALREADY_EXISTS": [Reason.REQUEST_ID_REUSED],
+    "FAILED_PRECONDITION": [Reason.STALE_REVISION, Reason.INDEX_MISMATCH, Reason.FORMAT_TOO_NEW],
+    "RESOURCE_EXHAUSTED": [Reason.AT_CAPACITY, Reason.QUEUE_FULL],
+    "ABORTED": [Reason.SUPERSEDED],
+    "CANCELLED": [Reason.CANCELLED],
+    "DEADLINE_EXCEEDED": [Reason.DEADLINE_EXCEEDED],
+    "UNAVAILABLE": [
+        Reason.SOURCE_DOWNLOAD_FAILED,
+        Reason.SIDECAR_UNAVAILABLE,
+        Reason.INDEX_UNAVAILABLE,
+        Reason.VECTOR_STORE_WRITE_FAILED,
+        Reason.BLOB_STORE_UNAVAILABLE,
+        Reason.LEDGER_UNAVAILABLE,
+    ],
+    "INTERNAL": [
+        Reason.TRANSCRIPTION_FAILED,
+        Reason.SLIDE_VISION_FAILED,
+        Reason.EMBEDDING_FAILED,
+        Reason.CRASHED,
+        Reason.INTERNAL,
+    ],
+}
+CODES = {reason: code for code, reasons in REASONS_BY_CODE.items() for reason in reasons}
+
+
+def status_of(failure: Failure, metadata: Mapping[str, str]) -> Status:
+    code = CODES[failure.reason]
+    details = [error_details_pb2.ErrorInfo(reason=failure.reason, domain=DOMAIN, metadata=metadata)]
+    if code in ("RESOURCE_EXHAUSTED", "UNAVAILABLE"):
+        details.append(error_details_pb2.RetryInfo(retry_delay={"seconds": RETRY_SECONDS}))
+    status = status_pb2.Status(code=code_pb2.Code.Value(code), message=failure.message)
+    for detail in details:
+        status.details.add().Pack(detail)
+    result: Status = rpc_status.to_status(status)
+    return result

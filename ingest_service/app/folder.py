@@ -1,0 +1,39 @@
+"""The data folder, and each process's own corner of it."""
+
+import fcntl
+import itertools
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ingest_service.domain.errors import invalid
+from ingest_service.settings import Settings
+
+
+def ledger_url(settings: Settings) -> str:
+    if settings.ledger_url:
+        return settings.ledger_url.get_secret_value()
+    return f"sqlite:///{settings.data.resolve() / 'ledger.db'}"
+
+
+@contextmanager
+def own_corner(settings: Settings, shared: bool, kind: str = "processes") -> Iterator[Path]:
+    """A folder that no living process uses, with an empty `scratch` inside.
+
+    Replicas on PostgreSQL may share the data folder; SQLite's ledger serves one process.
+    """
+    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for number in itertools.count() if shared else [0]:
+        corner = settings.data.resolve() / kind / str(number)
+        corner.mkdir(parents=True, exist_ok=True)
+        with (corner / "lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            shutil.rmtree(corner / "scratch", ignore_errors=True)
+            (corner / "scratch").mkdir()
+            yield corner
+            return
+    raise invalid(f"Another process is using {settings.data}. Stop it, or choose another --data.")

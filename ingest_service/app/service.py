@@ -1,0 +1,155 @@
+"""One replica: its stores, its models, and everything that the faces call."""
+
+import os
+import socket
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from ingest_service.app.folder import ledger_url, own_corner
+from ingest_service.app.sidecar import sidecar_address
+from ingest_service.blobs import Blobs
+from ingest_service.domain.errors import IngestError, LedgerUnavailable, Reason
+from ingest_service.index.base import Index
+from ingest_service.index.sqlite import SqliteIndex
+from ingest_service.infer.triton import Triton
+from ingest_service.jobs.admission import Admission
+from ingest_service.jobs.edits import Edits
+from ingest_service.jobs.ingestion import Ingestion
+from ingest_service.jobs.queue import Queue
+from ingest_service.jobs.reaper import Reaper
+from ingest_service.jobs.records import JobRecords
+from ingest_service.jobs.retention import Retention
+from ingest_service.jobs.worker import Worker
+from ingest_service.ledger import migrations, replicas
+from ingest_service.ledger.database import Ledger
+from ingest_service.ledger.locks import UnitLocks
+from ingest_service.pipeline.lecture import Pipeline
+from ingest_service.publish.embedder import Embedder
+from ingest_service.publish.library import Library
+from ingest_service.publish.publisher import Publisher
+from ingest_service.read import processes
+from ingest_service.read.sources import Reader
+from ingest_service.settings import Settings
+from ingest_service.tasks import in_background, repeat
+
+LEASE_MARGIN_SECONDS = 5
+SWEEP_SECONDS = 600
+INDEX_FOLDER = "index"
+
+
+def index_for(settings: Settings) -> Index:
+    if not settings.weaviate_url:
+        return SqliteIndex(settings.data.resolve() / INDEX_FOLDER)
+    from ingest_service.index.weaviate.store import WeaviateIndex  # a slow import
+
+    key = settings.weaviate_api_key and settings.weaviate_api_key.get_secret_value()
+    return WeaviateIndex(settings.weaviate_url, settings.weaviate_grpc_port, key or None)
+
+
+class Service:
+    def __init__(
+        self, settings: Settings, corner: Path, ledger: Ledger, index: Index, models: Triton
+    ) -> None:
+        self.settings = settings
+        self.ledger = ledger
+        self.index = index
+        self.models = models
+        self.replica = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
+        self.scratch = corner / "scratch"
+        self.blobs = Blobs(settings, ledger, self.scratch)
+        self.locks = locks = UnitLocks(ledger, self.replica, settings.publish_seconds + LEASE_MARGIN_SECONDS)
+        self.queue = queue = Queue(ledger)
+        reader = Reader(processes.Limits(settings.read_seconds, settings.max_pages, settings.max_hours))
+        self.embedder = embedder = Embedder(models, index)
+        self.publisher = publisher = Publisher(index, settings.publish_seconds)
+        self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)
+        self.library = Library(ledger, index, embedder)
+        self.records = JobRecords(ledger, locks)
+        self.retention = Retention(settings, ledger, self.blobs, queue)
+        self.admission = Admission(settings, ledger, locks, queue, self.blobs, reader)
+        patience = settings.store_wait_seconds
+        self.edits = Edits(
+            ledger,
+            locks,
+            self.admission.arrivals,
+            index,
+            publisher,
+            embedder,
+            self.records,
+            self.retention,
+            patience,
+        )
+        ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, patience)
+        self.worker = Worker(settings, self.replica, ledger, queue, ingestion)
+        self.reaper = Reaper(settings, self.replica, ledger, locks, queue, publisher)
+
+    async def index_identity(self) -> str:
+        return str(await self.index.fact("identity", uuid.uuid4().hex))
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Take part in the work. On leaving, running jobs are handed back to the queue."""
+        settings, ledger = self.settings, self.ledger
+        works = settings.role != "api"
+        await self._check_stores()
+        await self.queue.create(settings.slots if works else 0)
+        if not ledger.is_postgres:  # we hold the folder's lock, so any other replica is dead
+            await ledger.write(replicas.bury, 0)
+        await self.reaper.beat()
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._leave)
+            pause = min(1, settings.dead_seconds / 10)
+            relay = [ledger.signals.relay(ledger.url)] if ledger.is_postgres else []
+            await stack.enter_async_context(in_background(repeat(self.reaper.beat, pause), *relay))
+            if works:
+                stack.push_async_callback(self.worker.drain)  # turns that began as DBOS stopped
+                await stack.enter_async_context(self.queue.served_by(self.replica, self.worker.take_turn))
+                stack.push_async_callback(self.worker.drain)
+            chores = (
+                repeat(self.reaper.rescue_jobs, pause),
+                repeat(self.reaper.repair_index, pause),
+                repeat(self.retention.sweep, SWEEP_SECONDS),
+            )
+            await stack.enter_async_context(in_background(*chores))
+            yield
+
+    async def _check_stores(self) -> None:
+        """A ledger with another index or other files would find nothing, and say nothing."""
+        if not await self.ledger.write(migrations.agrees, "index", await self.index_identity()):
+            raise IngestError(
+                Reason.INDEX_MISMATCH,
+                "The ledger's units are in another index, or a reindex has not finished. Replicas must "
+                "share one Weaviate or one --data. To move the units here, run `lecture-ingest reindex`.",
+            )
+        if not await self.ledger.write(migrations.agrees, "blobs", await self.blobs.identity()):
+            raise IngestError(
+                Reason.BLOB_STORE_UNAVAILABLE,
+                "The ledger's files are in another store. Give all replicas the same "
+                "LECTURE_INGEST_BLOBS_URL; to move the files, copy all of them.",
+            )
+
+    async def _leave(self) -> None:
+        with suppress(LedgerUnavailable):
+            await self.ledger.write(replicas.leave, self.replica)
+
+
+@asynccontextmanager
+async def assembled(settings: Settings) -> AsyncIterator[Service]:
+    """A service with open stores and a ready sidecar. It does nothing by itself yet."""
+    async with AsyncExitStack() as stack:
+        corner = stack.enter_context(own_corner(settings, shared=bool(settings.ledger_url)))
+        processes.warm_up()
+        ledger = Ledger(ledger_url(settings))
+        stack.callback(ledger.close)
+        await ledger.write(migrations.migrate)
+        index = index_for(settings)
+        stack.push_async_callback(index.close)
+        await index.open()
+        models = Triton(
+            await stack.enter_async_context(sidecar_address(settings, corner)),
+            settings.sidecar_wait_seconds,
+        )
+        stack.push_async_callback(models.close)
+        yield Service(settings, corner, ledger, index, models)

@@ -1,0 +1,90 @@
+"""The connection to the service, and how its refusals reach the user."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import grpc
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from google.rpc import error_details_pb2
+from grpc_status import rpc_status
+
+from ingest_service.cli.text import plain
+from lecture_ingest.v1 import ingest_pb2 as pb
+from lecture_ingest.v1.ingest_pb2_grpc import IngestServiceStub
+
+OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
+
+
+class Refusal(Exception):
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.error = pb.Job.Error(reason=reason, message=plain(message))
+
+
+class Client:
+    def __init__(self, options: Namespace) -> None:
+        self.options = options
+        self.channel = grpc.insecure_channel(options.target, OPTIONS)
+        self._stub = IngestServiceStub(self.channel)
+        token = os.environ.get("LECTURE_INGEST_TOKEN")
+        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+
+    def call(self, method: str, request: Any) -> Any:
+        return getattr(self._stub, method)(request, metadata=self._metadata)
+
+    @property
+    def place(self) -> dict[str, Any]:
+        options = self.options
+        ids = {"course_id": options.course, "lecture_id": options.lecture, "unit_id": options.unit}
+        return {"base_url": options.base_url, **ids}
+
+    def print(self, message: Message, text: str) -> None:
+        if self.options.json:
+            print(
+                json_format.MessageToJson(
+                    _filled(message), always_print_fields_with_no_presence=True, ensure_ascii=False
+                )
+            )
+        else:
+            print(plain(text))
+
+    def explain(self, error: grpc.RpcError) -> Refusal:
+        status, info = rpc_status.from_call(error), error_details_pb2.ErrorInfo()
+        if status and any(detail.Unpack(info) for detail in status.details):
+            return Refusal(info.reason, status.message)
+        if error.code() is grpc.StatusCode.UNAVAILABLE:
+            return Refusal(
+                "SERVICE_UNREACHABLE",
+                f"No service answers at {self.options.target}. "
+                "Start `lecture-ingest serve`, or set --target.",
+            )
+        return Refusal(error.code().name, error.details() or "")
+
+
+def run_command(options: Namespace, command: Callable[[Client], int]) -> int:
+    client = Client(options)
+    try:
+        return command(client)
+    except grpc.RpcError as error:
+        refusal = client.explain(error)
+    except Refusal as error:
+        refusal = error
+    finally:
+        client.channel.close()
+    if options.json:
+        client.print(pb.Job(state=pb.Job.FAILED, error=refusal.error), "")
+    print(f"{refusal.error.reason}: {refusal.error.message}", file=sys.stderr)
+    return 1
+
+
+def _filled(message: Message) -> Message:
+    """JSON leaves out an unset message, and scripts should find `error.reason` in every job."""
+    for job in message.jobs if isinstance(message, pb.ListJobsResponse) else [message]:
+        if isinstance(job, pb.Job):
+            job.error.SetInParent()
+            job.counters.SetInParent()
+    return message

@@ -1,0 +1,74 @@
+"""The client commands that are one call each."""
+
+from argparse import Namespace
+
+from ingest_service.cli import text
+from ingest_service.cli.client import Client, Refusal, run_command
+from lecture_ingest.v1 import ingest_pb2 as pb
+
+LARGEST_COUNT = 2**31 - 1
+
+
+def run(options: Namespace) -> int:
+    commands = {"search": search, "show": show, "delete": delete, "jobs": jobs, "cancel": cancel}
+    return run_command(options, commands[options.command])
+
+
+def search(client: Client) -> int:
+    query, limit = (
+        text.plain(" ".join(client.options.query)),
+        min(client.options.limit, LARGEST_COUNT),
+    )
+    response = client.call("Search", pb.SearchRequest(**client.place, query=query, limit=limit))
+    client.print(response, text.hits(response))
+    return 0
+
+
+def show(client: Client) -> int:
+    unit = client.call(
+        "GetUnit",
+        pb.GetUnitRequest(unit=client.place, include_hidden=client.options.include_hidden),
+    )
+    client.print(unit, text.unit(unit))
+    return 0
+
+
+def delete(client: Client) -> int:
+    options = client.options
+    response = client.call("DeleteUnit", pb.DeleteUnitRequest(unit=client.place, purge=options.purge))
+    client.print(
+        response,
+        f"Deleted course {options.course}, lecture {options.lecture or 'any'}, unit {options.unit}.",
+    )
+    return 0
+
+
+def jobs(client: Client) -> int:
+    options = client.options
+    if options.watch:
+        from ingest_service.cli.ingest import follow
+
+        if not options.id:
+            raise Refusal("INVALID_REQUEST", "--watch needs a job's ID.")
+        return follow(
+            client,
+            client.call("WatchJob", pb.WatchJobRequest(base_url=options.base_url, id=options.id)),
+        )
+    if options.id:
+        job = client.call("GetJob", pb.GetJobRequest(base_url=options.base_url, id=options.id))
+        client.print(job, text.job_details(job))
+    else:
+        page = client.call(
+            "ListJobs",
+            pb.ListJobsRequest(**client.place, page_size=min(options.limit, LARGEST_COUNT)),
+        )
+        client.print(page, text.job_list(page))
+    return 0
+
+
+def cancel(client: Client) -> int:
+    job = client.call(
+        "CancelJob", pb.CancelJobRequest(base_url=client.options.base_url, id=client.options.id)
+    )
+    client.print(job, text.outcome(job))
+    return 0

@@ -1,0 +1,106 @@
+"""Parses the command line. Each command imports what it needs, so that all of them start fast."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+
+DEFAULT_TARGET = "127.0.0.1:50061"
+DEFAULT_BASE_URL = "http://localhost"
+
+
+def _whole_number(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**63:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lecture-ingest",
+        description="Turns lecture slides and recordings into a search index.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(module=module)
+        return sub
+
+    def server_command(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = command(name, "server", summary)
+        sub.add_argument("--data", metavar="DIR", help="the data folder (default: data)")
+        sub.epilog = "All other settings are LECTURE_INGEST_* variables; see docs/settings.md."
+        return sub
+
+    def client_command(
+        name: str, summary: str, ids: int, module: str = "commands"
+    ) -> argparse.ArgumentParser:
+        sub = command(name, module, summary)
+        for flag, default, metavar, text in (
+            ("target", DEFAULT_TARGET, "HOST:PORT", "the service"),
+            ("base-url", DEFAULT_BASE_URL, "URL", "the Artemis installation, which is the tenant"),
+        ):
+            default = os.environ.get(f"LECTURE_INGEST_{flag.upper().replace('-', '_')}") or default
+            sub.add_argument(
+                f"--{flag}", default=default, metavar=metavar, help=f"{text} (default: %(default)s)"
+            )
+        for flag in ("course", "lecture", "unit"):
+            text = f"the {flag}'s id (default: {ids or 'any'})"
+            sub.add_argument(f"--{flag}", type=_whole_number, default=ids, metavar="N", help=text)
+        sub.add_argument("--json", action="store_true", help="print the final message as JSON")
+        return sub
+
+    serve = server_command("serve", "run the service, with a local sidecar unless one is named")
+    serve.add_argument("--port", metavar="N", help="the gRPC port (default: 50061)")
+    serve.add_argument("--host", help="the address; any but loopback needs LECTURE_INGEST_TOKENS")
+    serve.add_argument("--role", choices=["all", "api", "worker"], help="answer calls, run jobs, or both")
+    sidecar = server_command("sidecar", "run only a supervised sidecar, for services to share")
+    sidecar.add_argument("--port", metavar="N", default=8001, help="Triton's port (default: %(default)s)")
+    reindex = server_command("reindex", "write all units to the configured index and embedding model")
+    for sub in (serve, reindex):
+        sub.add_argument("--sidecar", metavar="HOST:PORT", help="use this sidecar and start none")
+
+    ingest = client_command("ingest", "replace a unit's content", ids=1, module="ingest")
+    ingest.add_argument(
+        "sources", nargs="+", metavar="FILE_OR_URL", help="a PDF, a recording, or one of each"
+    )
+    ingest.add_argument("--detach", action="store_true", help="queue the job and return at once")
+    ingest.add_argument("--backlog", action="store_true", help="queue the job behind fresh uploads")
+    ingest.add_argument("--force", action="store_true", help="publish even if nothing has changed")
+    ingest.add_argument(
+        "--revision", type=_whole_number, metavar="N", help="refused if below the unit's latest"
+    )
+    ingest.add_argument("--request-id", default="", metavar="ID", help="repeating it returns the same job")
+
+    search = client_command("search", "find passages", ids=0)
+    search.add_argument("query", nargs="+", metavar="QUERY")
+    search.add_argument(
+        "--limit", type=_whole_number, default=10, metavar="N", help="at most 100 (default: 10)"
+    )
+    show = client_command("show", "print what is stored for a unit", ids=1)
+    show.add_argument("--include-hidden", action="store_true", help="also what students may not read yet")
+    delete = client_command("delete", "remove a unit and cancel its job", ids=1)
+    delete.add_argument("--purge", action="store_true", help="also erase its files and model results now")
+    jobs = client_command("jobs", "list jobs, or show one with its events", ids=0)
+    jobs.add_argument("id", nargs="?", metavar="ID")
+    jobs.add_argument("--watch", action="store_true", help="follow the job with this ID to its end")
+    jobs.add_argument(
+        "--limit", type=_whole_number, default=50, metavar="N", help="at most 500 (default: 50)"
+    )
+    client_command("cancel", "stop a job", ids=0).add_argument("id", metavar="ID")
+    client_command("doctor", "say what is missing or unreachable", ids=0, module="doctor")
+    return parser
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    module = importlib.import_module(f"ingest_service.cli.{options.module}")
+    try:
+        sys.exit(module.run(options))
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # piped into `head`
+        os._exit(128 + signal.SIGPIPE)

@@ -1,0 +1,104 @@
+"""The commands that open the stores or start a sidecar."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from pydantic import ValidationError
+from pydantic_settings import SettingsError
+
+from inference_sidecar.contract import NO_TELEMETRY
+from ingest_service.domain.errors import IngestError, invalid
+from ingest_service.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+STOP_SECONDS = 25
+
+
+def run(options: Namespace) -> int:
+    os.environ.update(NO_TELEMETRY)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    for package in ("ingest_service", "inference_sidecar"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    command = {"serve": serve, "sidecar": sidecar, "reindex": reindex}[options.command]
+    try:
+        asyncio.run(_until_signal(command, load_settings(options)))
+    except (IngestError, OSError) as error:
+        print(error, file=sys.stderr)
+        return 1
+    except asyncio.CancelledError:
+        return int(command is reindex)
+    return 0
+
+
+def load_settings(options: Namespace) -> Settings:
+    flags = {
+        name: value
+        for name, value in vars(options).items()
+        if name in Settings.model_fields and value is not None
+    }
+    try:
+        return Settings(**flags)
+    except SettingsError as error:
+        raise invalid(f"A LECTURE_INGEST_* variable is not valid JSON: {error}") from None
+    except ValidationError as errors:
+        first = errors.errors()[0]
+        name = f"LECTURE_INGEST_{str(first['loc'][0]).upper()}: " if first["loc"] else ""
+        raise invalid(name + first["msg"].removeprefix("Value error, ")) from None
+
+
+async def _until_signal(command: Callable[[Settings], Awaitable[None]], settings: Settings) -> None:
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+
+    def stop() -> None:
+        if not task.cancelling():
+            logger.info("Stopping")
+            signal.alarm(STOP_SECONDS)  # with the ledger down, handing over could wait for ever
+            task.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop)
+    await command(settings)
+
+
+async def serve(settings: Settings) -> None:
+    from ingest_service.api.server import listening
+    from ingest_service.app.service import assembled
+
+    if not settings.sidecar:
+        logger.info("Starting the sidecar")
+    async with assembled(settings) as service, service.running(), listening(service) as address:
+        print(f"Ready on {address}", flush=True)
+        await _until_cancelled()
+
+
+async def sidecar(settings: Settings) -> None:
+    from ingest_service.app.folder import own_corner
+    from ingest_service.app.sidecar import sidecar_address
+
+    local = settings.model_copy(update={"sidecar": None})
+    with own_corner(local, shared=True, kind="sidecars") as corner:
+        async with sidecar_address(local, corner, settings.port) as address:
+            print(f"Ready on {address}", flush=True)
+            await _until_cancelled()
+
+
+async def reindex(settings: Settings) -> None:
+    from ingest_service.app.reindex import move_units
+    from ingest_service.cli.bars import Bars
+
+    with Bars() as bars:
+        report = await move_units(settings, lambda done, total: bars.set("reindex", done, total))
+    print(f"Reindexed with {report.model_calls} model calls and {report.reused} results reused.")
+
+
+async def _until_cancelled() -> None:
+    with suppress(asyncio.CancelledError):  # the signal to stop; what follows is an orderly exit
+        await asyncio.Event().wait()

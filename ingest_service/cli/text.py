@@ -1,0 +1,90 @@
+"""Messages as lines for people."""
+
+import re
+import textwrap
+from datetime import UTC, timedelta
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from lecture_ingest.v1 import ingest_pb2 as pb
+
+Hit = pb.SearchResponse.Hit
+
+
+def plain(text: str) -> str:
+    """Without what a terminal would take as commands, or could not encode."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+
+
+def outcome(job: pb.Job) -> str:
+    counters = job.counters
+    if job.error.reason:
+        detail = f"{job.error.reason}: {job.error.message}"
+    elif job.superseded_by:
+        detail = f"replaced by job {job.superseded_by}"
+    elif job.unchanged:
+        detail = "unchanged, so no model was called"
+    elif job.state == pb.Job.QUEUED:
+        detail = f"follow it with `lecture-ingest jobs {job.id} --watch`"
+    else:
+        detail = f"{counters.model_calls} model calls, {counters.reused} results reused"
+    head = f"{pb.Job.State.Name(job.state)} job {job.id} for {_unit(job.unit)}: {detail}"
+    return "\n".join([head, *(f"Warning: {warning}" for warning in job.warnings)])
+
+
+def job_details(job: pb.Job) -> str:
+    stages = (f"  {stage.stage:<11}{stage.done} of {stage.total}" for stage in job.progress)
+    events = (f"  {_time(event.time)}  {event.text}" for event in job.events)
+    return "\n".join([outcome(job), *stages, *events])
+
+
+def job_list(response: pb.ListJobsResponse) -> str:
+    lines = [
+        f"{job.id}  {_time(job.create_time)}  {pb.Job.State.Name(job.state):<10}  {_unit(job.unit)}  "
+        f"{job.error.reason}".rstrip()
+        for job in response.jobs
+    ]
+    return "\n".join(lines) or "No jobs."
+
+
+def unit(value: pb.Unit) -> str:
+    lines = [f"{_unit(value.unit)}, from job {value.job_id}"]
+    if value.settings.HasField("release_time"):
+        lines.append(f"Released from {_time(value.settings.release_time)}")
+    hidden = {slide.page_number: slide.hidden_until for slide in value.settings.slides}
+    for page in value.pages:
+        printed = f", printed as {page.display_number}" if page.display_number >= 0 else ""
+        until = f", hidden until {_time(hidden[page.page_number])}" if page.page_number in hidden else ""
+        lines += ["", f"Page {page.page_number}{printed}{until}", textwrap.indent(page.text, "  ")]
+        if page.description:
+            lines.append(f"  [described by a model] {page.description}")
+    if value.transcript:
+        lines += ["", "Transcript"]
+        lines += (f"  {_clock(segment.start_seconds)}  {segment.text}" for segment in value.transcript)
+    return "\n".join(lines)
+
+
+def hits(response: pb.SearchResponse) -> str:
+    lines = ["The sidecar is down, so these match by keyword only."] if response.keywords_only else []
+    for hit in response.hits:
+        lines += [f"{hit.score:.2f}  {_place(hit)}", f"      {' '.join(hit.text.split())[:200]}"]
+    return "\n".join(lines if response.hits else [*lines, "Nothing found."])
+
+
+def _place(hit: Hit) -> str:
+    if hit.kind == Hit.FAQ:
+        return f"course {hit.course_id}, FAQ {hit.faq_id}"
+    where = f"at {_clock(hit.start_seconds)}" if hit.kind == Hit.SPEECH else f"page {hit.page_number}"
+    return f"{_unit(hit)}, {where}{' (described by a model)' if hit.kind == Hit.DESCRIPTION else ''}"
+
+
+def _unit(key: pb.UnitKey | Hit) -> str:
+    return f"course {key.course_id}, lecture {key.lecture_id}, unit {key.unit_id}"
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=int(seconds)))
+
+
+def _time(time: Timestamp) -> str:
+    return f"{time.ToDatetime(UTC):%Y-%m-%d %H:%M:%S} UTC"

@@ -1,0 +1,90 @@
+"""Every way in which a request or a job can fail."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    """Stable names. `docs/api.md` lists each with its gRPC code."""
+
+    INVALID_REQUEST = "INVALID_REQUEST"
+    UNAUTHENTICATED = "UNAUTHENTICATED"
+    WRONG_TENANT = "WRONG_TENANT"
+    JOB_NOT_FOUND = "JOB_NOT_FOUND"
+    UNIT_NOT_FOUND = "UNIT_NOT_FOUND"
+    REQUEST_ID_REUSED = "REQUEST_ID_REUSED"
+    STALE_REVISION = "STALE_REVISION"
+    AT_CAPACITY = "AT_CAPACITY"
+    QUEUE_FULL = "QUEUE_FULL"
+    SUPERSEDED = "SUPERSEDED"
+    CANCELLED = "CANCELLED"
+
+    SOURCE_NOT_FOUND = "SOURCE_NOT_FOUND"
+    SOURCE_EMPTY = "SOURCE_EMPTY"
+    SOURCE_UNSUPPORTED = "SOURCE_UNSUPPORTED"
+    SOURCE_FORBIDDEN = "SOURCE_FORBIDDEN"
+    SOURCE_DOWNLOAD_FAILED = "SOURCE_DOWNLOAD_FAILED"
+    SOURCE_DAMAGED = "SOURCE_DAMAGED"
+    NO_AUDIO_TRACK = "NO_AUDIO_TRACK"
+    NO_INGESTIBLE_CONTENT = "NO_INGESTIBLE_CONTENT"
+    PDF_DAMAGED = "PDF_DAMAGED"
+    PDF_PASSWORD_REQUIRED = "PDF_PASSWORD_REQUIRED"
+    LIMIT_EXCEEDED = "LIMIT_EXCEEDED"
+    DEADLINE_EXCEEDED = "DEADLINE_EXCEEDED"
+
+    TRANSCRIPTION_FAILED = "TRANSCRIPTION_FAILED"
+    SLIDE_VISION_FAILED = "SLIDE_VISION_FAILED"
+    EMBEDDING_FAILED = "EMBEDDING_FAILED"
+    SIDECAR_UNAVAILABLE = "SIDECAR_UNAVAILABLE"
+    INDEX_MISMATCH = "INDEX_MISMATCH"
+    INDEX_UNAVAILABLE = "INDEX_UNAVAILABLE"
+    VECTOR_STORE_WRITE_FAILED = "VECTOR_STORE_WRITE_FAILED"
+    BLOB_STORE_UNAVAILABLE = "BLOB_STORE_UNAVAILABLE"
+    LEDGER_UNAVAILABLE = "LEDGER_UNAVAILABLE"
+    FORMAT_TOO_NEW = "FORMAT_TOO_NEW"
+    CRASHED = "CRASHED"
+    INTERNAL = "INTERNAL"
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: Reason
+    message: str
+
+
+class IngestError(Exception):
+    """A classified error whose message says what to do."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(self.reason, self.message)
+
+
+class LedgerUnavailable(IngestError):
+    """Never a job's fault: the job waits for the ledger instead of failing."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            Reason.LEDGER_UNAVAILABLE, f"The ledger is unavailable ({cause}). Try again shortly."
+        )
+
+
+class Lost(Exception):
+    """The writer no longer owns the unit or its lock. It must write and report nothing more."""
+
+
+def internal(error: Exception) -> Failure:
+    """Only the kind of error leaves the service: its text could hold anything."""
+    return Failure(Reason.INTERNAL, f"An internal {type(error).__name__}. See the service's log.")
+
+
+def invalid(message: str) -> IngestError:
+    return IngestError(Reason.INVALID_REQUEST, message)

@@ -1,0 +1,103 @@
+"""Jobs as the ledger records them."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+from ingest_service.domain.errors import Failure
+from ingest_service.domain.unit import Metadata, UnitKey
+
+
+class State(StrEnum):
+    QUEUED = "QUEUED"
+    RUNNING = "RUNNING"
+    SUCCEEDED = "SUCCEEDED"
+    FAILED = "FAILED"
+    SUPERSEDED = "SUPERSEDED"
+    CANCELLED = "CANCELLED"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+class Urgency(IntEnum):
+    """How a job waits for a slot. Within a tenant, lower values start first."""
+
+    NOW = 1  # refused unless a slot is free
+    FRESH = 2
+    BACKLOG = 3
+
+
+@dataclass(frozen=True)
+class Source:
+    """A stored file or a link."""
+
+    name: str
+    sha256: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a caller asked for."""
+
+    unit: UnitKey
+    sources: list[Source] = field(default_factory=list)
+    urgency: Urgency = Urgency.NOW
+    request_id: str = ""
+    revision: int | None = None
+    force: bool = False
+    fingerprint: str = ""
+    metadata: Metadata = field(default_factory=Metadata)
+
+
+@dataclass
+class Progress:
+    done: int = 0
+    total: int = 0
+
+
+@dataclass
+class Report:
+    """What a running job has done so far."""
+
+    stages: dict[str, Progress] = field(default_factory=dict)
+    model_calls: int = 0
+    reused: int = 0
+    unchanged: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    def stage(self, name: str) -> Progress:
+        return self.stages.setdefault(name, Progress())
+
+
+@dataclass(frozen=True)
+class Event:
+    at: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+    id: str
+    order: Order
+    state: State
+    report: Report
+    failure: Failure | None
+    superseded_by: str | None
+    # The worker that runs it, until it has really exited; and the fencing token of that attempt.
+    worker: str | None
+    attempt: str | None
+    crashes: int
+    created_at: float
+    started_at: float | None
+    ended_at: float | None
+
+    @property
+    def unit(self) -> UnitKey:
+        return self.order.unit
+
+    @property
+    def is_over(self) -> bool:
+        """It has ended, and its slot is free."""
+        return self.state not in UNFINISHED and self.worker is None

@@ -1,0 +1,104 @@
+"""A unit's name, and the settings that outlive its content."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from urllib.parse import urlsplit
+
+from ingest_service.domain.errors import invalid
+
+MAX_URL_CHARACTERS = 500
+
+
+def tenant_of(base_url: str) -> str:
+    """One spelling for all the ways to write an installation's address."""
+    try:
+        parts = urlsplit(base_url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if (
+        not usable
+        or len(base_url) > MAX_URL_CHARACTERS
+        or not base_url.isprintable()
+        or any(mark in base_url for mark in " ?#")
+        or "@" in parts.netloc
+    ):
+        raise invalid("base_url must be an installation's address, such as https://lms.example.")
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+
+
+@dataclass(frozen=True)
+class UnitKey:
+    """A lecture unit or, with `is_faq`, an FAQ: both are locked, published and searched alike."""
+
+    base_url: str  # as the caller spelt it, since Iris compares it letter by letter
+    course_id: int
+    lecture_id: int
+    unit_id: int
+    is_faq: bool = False
+
+    @cached_property
+    def tenant(self) -> str:
+        return tenant_of(self.base_url)
+
+    @cached_property
+    def key(self) -> str:
+        return json.dumps([self.tenant, self.course_id, self.lecture_id, self.unit_id, self.is_faq])
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Some of a tenant's units. An id of 0 matches all."""
+
+    tenant: str
+    course_id: int = 0
+    lecture_id: int = 0
+    unit_id: int = 0
+
+
+@dataclass(frozen=True)
+class Metadata:
+    course_name: str = ""
+    course_description: str = ""
+    lecture_name: str = ""
+    unit_name: str = ""
+    unit_link: str = ""
+    video_link: str = ""
+
+    def over(self, other: "Metadata") -> "Metadata":
+        return replace(other, **{name: value for name, value in asdict(self).items() if value})
+
+
+@dataclass(frozen=True)
+class Visibility:
+    """Times are seconds since the epoch; 0 means readable. `slides` is by physical page."""
+
+    release_at: float = 0
+    slides: dict[int, float] = field(default_factory=dict)
+
+    def over(self, other: "Visibility") -> "Visibility":
+        return Visibility(self.release_at, other.slides | self.slides)
+
+
+@dataclass(frozen=True)
+class UnitSettings:
+    """None stands for never set, so that what Iris stored can still fill it in."""
+
+    metadata: Metadata | None = None
+    visibility: Visibility | None = None
+
+    def over(self, other: "UnitSettings") -> "UnitSettings":
+        visibility = self.visibility or other.visibility
+        if self.visibility and other.visibility:
+            visibility = self.visibility.over(other.visibility)
+        return UnitSettings(self.metadata or other.metadata, visibility)
+
+    @property
+    def names(self) -> Metadata:
+        return self.metadata or Metadata()
+
+    @property
+    def times(self) -> Visibility:
+        return self.visibility or Visibility()

@@ -1,0 +1,1 @@
+"""Where passages are searched: SQLite or Weaviate."""

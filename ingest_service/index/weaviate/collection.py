@@ -1,0 +1,131 @@
+"""One Weaviate collection, with its silent limits and failures turned into whole answers or errors."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from weaviate import WeaviateAsyncClient
+from weaviate.classes.config import ConsistencyLevel
+from weaviate.classes.data import DataObject
+from weaviate.classes.query import Filter, MetadataQuery
+from weaviate.exceptions import WeaviateBaseError
+
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.index.weaviate.objects import Object
+from ingest_service.ledger.locks import Permit
+
+# Without a limit a query returns ten rows; above 10,000 it fails, and a delete stops short.
+PAGE_ROWS = 2000
+WRITE_ROWS = 500
+
+
+@contextmanager
+def translated(reason: Reason = Reason.INDEX_UNAVAILABLE) -> Iterator[None]:
+    try:
+        yield
+    except WeaviateBaseError as error:
+        raise _failure(reason, str(error)) from error
+
+
+def _failure(reason: Reason, cause: str) -> IngestError:
+    cause = " ".join(cause.split())[:300]
+    return IngestError(reason, f"Weaviate failed ({cause}). Check it, then try again.")
+
+
+def equal_to(values: Mapping[str, int]) -> Any:
+    return Filter.all_of([Filter.by_property(name).equal(value) for name, value in values.items()])
+
+
+class Collection:
+    def __init__(self, client: WeaviateAsyncClient, name: str, vector_name: str | None) -> None:
+        # Queries default to one replica, which can miss a finished write.
+        self.raw = client.collections.use(name).with_consistency_level(ConsistencyLevel.QUORUM)
+        self._vector_name = vector_name
+
+    async def all(self, matching: Any, properties: Sequence[str]) -> dict[str, Mapping[str, Any]]:
+        """Properties by id. The cursor cannot be filtered, so each page excludes the earlier ones."""
+        found: dict[str, Mapping[str, Any]] = {}
+        while True:
+            filters = matching & Filter.by_id().contains_none(list(found)) if found else matching
+            with translated():
+                page = await self.raw.query.fetch_objects(
+                    filters=filters, limit=PAGE_ROWS, return_properties=list(properties)
+                )
+            found |= {str(row.uuid): row.properties for row in page.objects}
+            if len(page.objects) < PAGE_ROWS:
+                return found
+
+    async def get(self, id: str) -> Mapping[str, Any] | None:
+        with translated():
+            found = await self.raw.query.fetch_object_by_id(id)
+        return found.properties if found else None
+
+    async def sample(self, text_property: str, limit: int) -> list[tuple[str, bytes]]:
+        with translated():
+            page = await self.raw.query.fetch_objects(limit=limit, include_vector=True)
+        return [
+            (str(text), np.array(next(iter(row.vector.values())), np.float32).tobytes())
+            for row in page.objects
+            if (text := row.properties.get(text_property)) and row.vector
+        ]
+
+    async def insert(self, permit: Permit, objects: Sequence[Object]) -> None:
+        for start in range(0, len(objects), WRITE_ROWS):
+            batch: list[Any] = [
+                DataObject(
+                    {name: value for name, value in item.properties.items() if value is not None},
+                    uuid=item.id,
+                    vector=self._vector(item.vector),
+                )
+                for item in objects[start : start + WRITE_ROWS]
+            ]
+            permit.check()
+            with translated(Reason.VECTOR_STORE_WRITE_FAILED):
+                result = await self.raw.data.insert_many(batch)
+            for rejection in result.errors.values():  # these raise nothing by themselves
+                raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, rejection.message)
+
+    async def patch(self, permit: Permit, id: str, properties: Mapping[str, Any]) -> None:
+        permit.check()
+        with translated(Reason.VECTOR_STORE_WRITE_FAILED):
+            await self.raw.data.update(id, dict(properties))
+
+    async def delete(self, permit: Permit, ids: Sequence[str]) -> None:
+        for start in range(0, len(ids), PAGE_ROWS):
+            doomed = Filter.by_id().contains_any(ids[start : start + PAGE_ROWS])
+            permit.check()
+            with translated(Reason.VECTOR_STORE_WRITE_FAILED):
+                result = await self.raw.data.delete_many(doomed, verbose=True)
+                for row in result.objects:
+                    # An interrupted write can leave ghosts: listed, but neither readable nor deletable.
+                    if not row.successful and await self.raw.data.exists(row.uuid):
+                        raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, str(row.error))
+
+    async def nearest(self, vector: bytes, filters: Any, limit: int) -> list[tuple[Any, float]]:
+        with translated():
+            found = await self.raw.query.near_vector(
+                np.frombuffer(vector, np.float32).tolist(),
+                target_vector=self._vector_name,
+                filters=filters,
+                limit=limit,
+                return_metadata=MetadataQuery(distance=True),
+            )
+        return [(row, 1 - (row.metadata.distance or 0)) for row in found.objects]
+
+    async def with_keywords(
+        self, text: str, properties: list[str], filters: Any, limit: int
+    ) -> list[tuple[Any, float]]:
+        with translated():
+            found = await self.raw.query.bm25(
+                text,
+                query_properties=properties,
+                filters=filters,
+                limit=limit,
+                return_metadata=MetadataQuery(score=True),
+            )
+        return [(row, row.metadata.score or 0) for row in found.objects]
+
+    def _vector(self, vector: bytes) -> Any:
+        values = np.frombuffer(vector, np.float32).tolist()
+        return {self._vector_name: values} if self._vector_name else values

@@ -1,0 +1,155 @@
+"""Our values as Iris's objects, and back. Only here do physical pages become printed numbers."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from ingest_service.domain.lecture import NO_NUMBER, PIPELINE_VERSION, Passage, PassageKind
+from ingest_service.domain.unit import Metadata, UnitKey, UnitSettings, Visibility
+from ingest_service.index.base import Publication, row_id
+from ingest_service.index.weaviate.schema import CHUNKS, FAQS, SEGMENTS, SPEECH, UNITS
+
+BLANK = "BLANK"  # Iris's census wants a chunk for every page; our search does not
+NEVER = datetime(9999, 12, 31, tzinfo=UTC)
+SUMMARY_CHARACTERS = 2000
+METADATA_PROPERTIES = {
+    "course_name": "course_name",
+    "course_description": "course_description",
+    "lecture_name": "lecture_name",
+    "unit_name": "lecture_unit_name",
+    "unit_link": "lecture_unit_link",
+    "video_link": "video_link",
+}
+
+
+@dataclass(frozen=True)
+class Object:
+    collection: str
+    id: str
+    properties: dict[str, Any]
+    vector: bytes
+
+
+def date(seconds: float) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None
+
+
+def identity(unit: UnitKey) -> dict[str, int]:
+    if unit.is_faq:
+        return {"course_id": unit.course_id, "faq_id": unit.unit_id}
+    return {
+        "course_id": unit.course_id,
+        "lecture_id": unit.lecture_id,
+        "lecture_unit_id": unit.unit_id,
+    }
+
+
+def content_objects(publication: Publication) -> Iterator[Object]:
+    """Everything but the unit row."""
+    content, lecture = publication.content, publication.content.lecture
+    printed = {page.number: page.display_number for page in lecture.pages}
+    summarised = set()
+    for position, passage in enumerate(lecture.passages):
+        id, vector = row_id(publication.id, position), content.vector(position)
+        common = _common(publication) | {
+            "ingest_kind": passage.kind.value if passage.text else BLANK,
+            "ingest_page": passage.page,
+        }
+        if lecture.faq:
+            names = publication.settings.names
+            faq = {
+                "question_title": lecture.faq.question,
+                "question_answer": lecture.faq.answer,
+                "course_name": names.course_name,
+                "course_description": names.course_description,
+                "content_fingerprint": lecture.fingerprint,
+            }
+            yield Object(FAQS, id, common | faq, vector)
+        elif passage.kind is PassageKind.SPEECH:
+            if position in publication.concealed:  # a speech row has no date that would hide it
+                continue
+            speech = {
+                "segment_text": passage.text,
+                "segment_summary": passage.text,
+                "segment_start_time": float(passage.start),
+                "segment_end_time": float(passage.end),
+                "page_number": printed.get(passage.page, NO_NUMBER),
+                "language": lecture.speech_language,
+                "ingestion_run_id": publication.id,
+                "content_fingerprint": lecture.fingerprint,
+            }
+            yield Object(SPEECH, id, common | speech, vector)
+        else:
+            page = common | {
+                "page_number": passage.page,
+                "display_page_number": printed[passage.page],
+                "hidden_until": date(publication.concealed.get(position, 0)),
+            }
+            chunk = {"page_text_content": passage.text, "ingestion_run_id": publication.id}
+            yield Object(CHUNKS, id, page | chunk, vector)
+            if passage.page not in summarised:  # a page's first passage stands for it
+                summarised.add(passage.page)
+                segment = {
+                    "segment_summary": passage.text,
+                    "content_fingerprint": lecture.fingerprint,
+                }
+                yield Object(SEGMENTS, row_id(publication.id, f"segment {position}"), page | segment, vector)
+
+
+def unit_object(publication: Publication) -> Object:
+    """Its summary is an outline of what is not hidden, and its vector the mean of the same."""
+    content, lecture = publication.content, publication.content.lecture
+    shown = [position for position in range(len(lecture.passages)) if position not in publication.concealed]
+    headings = dict.fromkeys(lecture.passages[position].text.partition("\n")[0] for position in shown)
+    vectors = np.frombuffer(content.vectors, np.float32).reshape(len(lecture.passages), -1)
+    mean = vectors[shown].mean(axis=0) if shown else np.ones_like(vectors[0])
+    chunks = Counter(passage.page for passage in lecture.passages if passage.kind is not PassageKind.SPEECH)
+    properties = {
+        "lecture_unit_summary": "\n".join(filter(None, headings))[:SUMMARY_CHARACTERS],
+        "content_fingerprint": lecture.fingerprint,
+        "ingestion_run_id": publication.id,
+        "ingestion_pipeline_version": PIPELINE_VERSION,
+        "expected_chunk_counts": json.dumps(chunks),
+    }
+    properties |= _common(publication) | settings_properties(publication.settings)
+    return Object(UNITS, row_id(publication.id, "unit"), properties, mean.tobytes())
+
+
+def settings_properties(settings: UnitSettings) -> dict[str, Any]:
+    slides = {page: date(time) for page, time in sorted(settings.times.slides.items())}
+    return {
+        **{theirs: getattr(settings.names, ours) for ours, theirs in METADATA_PROPERTIES.items()},
+        "release_date": date(settings.times.release_at),
+        "slide_visibility": json.dumps(slides, default=datetime.isoformat),
+    }
+
+
+def settings_in(properties: Mapping[str, Any]) -> UnitSettings:
+    names = {ours: properties.get(theirs) or "" for ours, theirs in METADATA_PROPERTIES.items()}
+    release = properties.get("release_date")
+    slides = {
+        int(page): datetime.fromisoformat(time).timestamp() if time else 0
+        for page, time in json.loads(properties.get("slide_visibility") or "{}").items()
+    }
+    return UnitSettings(Metadata(**names), Visibility(release.timestamp() if release else 0, slides))
+
+
+def passage_in(properties: Mapping[str, Any]) -> Passage:
+    kind, page = PassageKind(properties["ingest_kind"]), properties["ingest_page"]
+    if kind is PassageKind.FAQ:
+        return Passage(kind, f"{properties['question_title']} : {properties['question_answer']}")
+    if kind is PassageKind.SPEECH:
+        times = properties["segment_start_time"], properties["segment_end_time"]
+        return Passage(kind, properties["segment_text"], page, *times)
+    return Passage(kind, properties["page_text_content"], page)
+
+
+def _common(publication: Publication) -> dict[str, Any]:
+    unit = publication.unit
+    urls = {"base_url": unit.base_url} | ({} if unit.is_faq else {"base_url_exact": unit.base_url})
+    return {**identity(unit), **urls, "ingest_publication": publication.id}

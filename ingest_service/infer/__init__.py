@@ -1,0 +1,1 @@
+"""Model calls, and the reuse of their results."""

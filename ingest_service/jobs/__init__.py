@@ -1,0 +1,1 @@
+"""Admission, the queue, and the workers that run jobs."""

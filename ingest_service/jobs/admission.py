@@ -1,0 +1,165 @@
+"""Decides whether a request becomes its unit's owner."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+
+from ingest_service import blobs
+from ingest_service.blobs import Blobs
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.job import Job, Order, Source, State, Urgency
+from ingest_service.jobs.queue import Queue
+from ingest_service.ledger import artifacts, jobs, replicas, units
+from ingest_service.ledger.database import Ledger, Transaction
+from ingest_service.ledger.locks import UnitLocks
+from ingest_service.ledger.units import UnitRecord
+from ingest_service.read.download import parse_link
+from ingest_service.read.sources import Reader, check_kinds
+from ingest_service.settings import Settings
+from ingest_service.tasks import KeyedLocks
+
+BAD_FILE = {
+    Reason.SOURCE_EMPTY,
+    Reason.SOURCE_UNSUPPORTED,
+    Reason.SOURCE_DAMAGED,
+    Reason.NO_AUDIO_TRACK,
+    Reason.NO_INGESTIBLE_CONTENT,
+    Reason.PDF_DAMAGED,
+    Reason.PDF_PASSWORD_REQUIRED,
+    Reason.LIMIT_EXCEEDED,
+}
+
+
+@dataclass(frozen=True)
+class Inline:
+    name: str
+    content: bytes
+
+    async def pieces(self) -> AsyncIterator[bytes]:
+        yield self.content
+
+
+class Admission:
+    def __init__(
+        self,
+        settings: Settings,
+        ledger: Ledger,
+        locks: UnitLocks,
+        queue: Queue,
+        blobs: Blobs,
+        reader: Reader,
+    ) -> None:
+        self._settings = settings
+        self._ledger = ledger
+        self._locks = locks
+        self._queue = queue
+        self._blobs = blobs
+        self._reader = reader
+        # Checking a large file takes a while, and a later, smaller request must not overtake it.
+        self.arrivals = KeyedLocks()
+
+    async def admit(self, order: Order, sources: Sequence[Source | Inline]) -> Job:
+        """The accepted job, an earlier one with its request id, or a FAILED one for a bad file.
+
+        Only the first of these supersedes anything.
+        """
+        async with self.arrivals[order.unit.key]:
+            if order.request_id and (earlier := await self._ledger.read(_repeated, order)):
+                return earlier
+            order = replace(order, sources=[await self._stored(order, source) for source in sources])
+            try:
+                await self._check_files(order)
+            except IngestError as error:
+                if error.reason not in BAD_FILE:
+                    raise
+                return await self._ledger.write(_record_bad_file, order, error)
+            return await self._locks.briefly(order.unit, lambda tx, record: self._accept(tx, record, order))
+
+    async def _stored(self, order: Order, source: Source | Inline) -> Source:
+        if isinstance(source, Inline):
+            sha256, _ = await self._blobs.put(order.unit.tenant, source.pieces())
+            return Source(source.name, sha256)
+        if source.url:
+            parse_link(source.url)
+        return source
+
+    async def _check_files(self, order: Order) -> None:
+        """Links are checked by the job, once it has downloaded them."""
+        tenant, probes = order.unit.tenant, []
+        for source in (source for source in order.sources if source.sha256):
+            if not (probe := self._reader.known(tenant, source)):
+                async with self._blobs.local_file(tenant, source) as path:
+                    probe = await self._reader.probe(tenant, source, path)
+            probes.append(probe)
+        check_kinds(probes)
+
+    def _accept(self, tx: Transaction, record: UnitRecord, order: Order) -> Job:
+        tx.serialise("admission")
+        if earlier := _repeated(tx, order):
+            return earlier
+        if order.revision is not None and record.revision is not None and order.revision < record.revision:
+            raise IngestError(
+                Reason.STALE_REVISION,
+                f"Revision {order.revision} is older than revision {record.revision}, which this unit "
+                "has already accepted. Send the newer content, or a higher revision.",
+            )
+        self._check_room(tx, record, order)
+        job = _create(tx, order)
+        jobs.note(tx, job.id, f"accepted, superseding {record.owner}" if record.owner else "accepted")
+        if record.owner:
+            jobs.end(tx, record.owner, State.SUPERSEDED, superseded_by=job.id)
+        revision = record.revision if order.revision is None else order.revision
+        units.change(tx, order.unit, owner=job.id, owner_metadata=order.metadata, revision=revision)
+        self._queue.add(tx, order.unit, order.urgency)
+        return job
+
+    def _check_room(self, tx: Transaction, record: UnitRecord, order: Order) -> None:
+        in_slots = [job.unit.key for job in jobs.in_slots(tx)]
+        if order.unit.key in in_slots:  # it takes over that slot
+            return
+        if order.urgency is not Urgency.NOW:
+            if not record.owner and jobs.is_queue_full(tx, order.unit.tenant, self._settings.max_queued):
+                raise IngestError(
+                    Reason.QUEUE_FULL,
+                    f"{self._settings.max_queued} jobs are waiting already. Try again later.",
+                )
+            return
+        if record.owner and jobs.get(tx, record.owner).order.urgency is Urgency.NOW:
+            return  # that job was given a slot, and is about to start
+        slots = sum(replicas.alive(tx, self._settings.dead_seconds).values())
+        waiting = jobs.unfinished_units(tx, at_most=slots + 1) - {order.unit.key, *in_slots}
+        if len(in_slots) + len(waiting) >= slots:
+            busy = f"All {slots} slots are busy" if slots else "No worker is running"
+            raise IngestError(
+                Reason.AT_CAPACITY,
+                f"{busy}. Try again shortly, or queue the job with SubmitLecture (--detach).",
+            )
+
+
+def _repeated(tx: Transaction, order: Order) -> Job | None:
+    earlier = (
+        jobs.find(tx, tenant=order.unit.tenant, request_id=order.request_id) if order.request_id else None
+    )
+    if earlier and earlier.unit.key != order.unit.key:
+        raise IngestError(
+            Reason.REQUEST_ID_REUSED, "This request_id was used for another unit. Send a new one."
+        )
+    return earlier
+
+
+def _create(tx: Transaction, order: Order) -> Job:
+    job = jobs.create(tx, order)
+    for source in order.sources:
+        key = artifacts.key_for(order.unit.tenant, source.sha256)
+        if source.sha256 and not artifacts.use_blob(tx, job.id, key):
+            raise blobs.missing(source.name)
+    return job
+
+
+def _record_bad_file(tx: Transaction, order: Order, error: IngestError) -> Job:
+    units.take(tx, order.unit)
+    tx.serialise("admission")
+    if earlier := _repeated(tx, order):
+        return earlier
+    job = _create(tx, order)
+    jobs.end(tx, job.id, State.FAILED, failure=error.failure)
+    return jobs.get(tx, job.id)

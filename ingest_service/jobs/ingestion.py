@@ -1,0 +1,82 @@
+"""What one attempt at a job does: prepare everything, then publish under the guard."""
+
+from dataclasses import replace
+from functools import partial
+
+from ingest_service.domain.job import Job, Report, State
+from ingest_service.domain.lecture import Content
+from ingest_service.ledger import jobs, units
+from ingest_service.ledger.database import Ledger, Transaction
+from ingest_service.ledger.locks import Permit, UnitLocks
+from ingest_service.pipeline.lecture import Pipeline
+from ingest_service.publish.embedder import Embedder
+from ingest_service.publish.guard import guard, require_owner
+from ingest_service.publish.publisher import Publisher
+
+
+class Ingestion:
+    def __init__(
+        self,
+        ledger: Ledger,
+        locks: UnitLocks,
+        pipeline: Pipeline,
+        embedder: Embedder,
+        publisher: Publisher,
+        retry_seconds: float,
+    ) -> None:
+        self._ledger = ledger
+        self._locks = locks
+        self._pipeline = pipeline
+        self._embedder = embedder
+        self._publisher = publisher
+        self._retry_seconds = retry_seconds
+
+    async def run(self, job: Job, report: Report) -> None:
+        async with self._pipeline.planned(job, report, await self._embedder.card()) as plan:
+            # Only the owner changes a unit's content, so what is live now stays so until we publish.
+            live = await self._ledger.read(units.signature, job.unit)
+            if live == plan.signature and not job.order.force:
+                write = partial(self._confirm, job, report)
+            else:
+                content = await self._pipeline.content(plan)
+                write = partial(self._publish, job, report, content, plan.signature)
+        await self._publisher.locked(partial(guard, self._locks, job), write, self._retry_seconds)
+
+    async def _publish(
+        self, job: Job, report: Report, content: Content, signature: str, permit: Permit
+    ) -> None:
+        progress = report.stage("publish")
+        progress.total = len(content.lecture.passages)
+
+        def commit(tx: Transaction) -> None:
+            progress.done, report.warnings = progress.total, content.lecture.warnings
+            _succeed(tx, job, report)
+            units.set_live_job(tx, job.unit, job.id, signature)
+
+        await self._publisher.publish(permit, content, commit)
+
+    async def _confirm(self, job: Job, report: Report, permit: Permit) -> None:
+        """The ledger has this content already. See that the index has all of it too."""
+        report.unchanged = not await self._publisher.settle(permit)
+
+        def commit(tx: Transaction) -> bool:
+            live = units.live_lecture(tx, job.unit)
+            report.warnings = live[1].warnings if live else []
+            return _succeed(tx, job, report)
+
+        if await permit.fenced(commit):
+            await self._publisher.settle(permit)
+
+
+def _succeed(tx: Transaction, job: Job, report: Report) -> bool:
+    """True if the job's names changed the unit's."""
+    require_owner(tx, job)
+    record = units.take(tx, job.unit)
+    jobs.change(tx, job.id, report=report)
+    jobs.end(tx, job.id, State.SUCCEEDED, why="with nothing changed" if report.unchanged else "")
+    names = record.settings.names
+    if not record.owner_metadata or record.owner_metadata.over(names) == names:
+        return False
+    units.change(tx, job.unit, settings=replace(record.settings, metadata=record.owner_metadata.over(names)))
+    units.check_soon(tx, job.unit)
+    return True

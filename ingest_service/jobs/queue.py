@@ -1,0 +1,141 @@
+"""The durable queue, on DBOS.
+
+What waits in it is a *turn*: one step that runs a unit's waiting job, and then that job's
+successor, until the unit has none. So a replacement inherits the loser's slot. Turns are
+interchangeable and the ledger decides what they run, so one too many does no harm.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+
+from ingest_service.domain.errors import LedgerUnavailable
+from ingest_service.domain.unit import UnitKey
+from ingest_service.ledger import signals
+from ingest_service.ledger.database import Ledger, Transaction
+from ingest_service.tasks import blocking
+
+APPLICATION = "lecture-ingest"
+# Pinned: DBOS would derive one from the code, and an upgrade would strand what is queued.
+VERSION = "1"
+QUEUE = "turns"
+WORKFLOW = "turn"
+POLL_SECONDS = 0.5
+# DBOS counts a turn as running for a moment after it has returned.
+WAKE_DELAYS = (0.004, 0.015, 0.05, 0.15)
+CLEANED_AT_ONCE = 1000
+
+
+class Queue:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._client = DBOSClient(
+            system_database_engine=ledger.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+            lazy=True,
+        )
+
+    async def create(self, slots: int) -> None:
+        """Each tenant is a partition, and DBOS gives a free slot to a random one that has work."""
+
+        def register() -> None:
+            DBOS.migrate(self._ledger.url)
+            if slots:
+                self._client.register_queue(
+                    QUEUE,
+                    worker_concurrency=slots,
+                    partition_worker_concurrency=slots,
+                    polling_interval_sec=POLL_SECONDS,
+                )
+
+        await blocking(register)
+
+    def add(self, tx: Transaction, unit: UnitKey, priority: int = 0, delay_seconds: float = 0) -> None:
+        options: EnqueueOptions = {
+            "workflow_name": WORKFLOW,
+            "queue_name": QUEUE,
+            "app_version": VERSION,
+            "queue_partition_key": unit.tenant,
+            "priority": priority + 1,
+        }
+        if delay_seconds:
+            options["delay_seconds"] = delay_seconds
+        self._client.enqueue_in_transaction(tx.connection, options, asdict(unit))
+        tx.signal(signals.WORK_QUEUED)
+
+    @asynccontextmanager
+    async def served_by(
+        self, replica: str, take_turn: Callable[[UnitKey], Awaitable[None]]
+    ) -> AsyncIterator[None]:
+        """DBOS is one per process, and runs turns on this event loop."""
+        loop = asyncio.get_running_loop()
+        serving = True
+
+        def wake() -> None:
+            if serving:
+                DBOS.wake_queue(QUEUE)
+
+        @DBOS.step(name="run")
+        async def run(unit: dict[str, Any]) -> None:
+            await take_turn(UnitKey(**unit))
+
+        @DBOS.workflow(name=WORKFLOW)
+        async def turn(unit: dict[str, Any]) -> None:
+            await run(unit)
+            for delay in WAKE_DELAYS:
+                loop.call_later(delay, wake)
+
+        DBOS(
+            config={
+                "name": APPLICATION,
+                "system_database_url": self._ledger.url,
+                "application_version": VERSION,
+                "executor_id": replica,
+                "serializer": DBOSPortableJSONSerializer(),
+                "enable_otlp": False,
+                "run_migrations": False,
+                "sys_db_pool_size": 4,
+                "sys_db_idle_transaction_timeout_sec": 3,
+                "db_engine_kwargs": {"pool_pre_ping": True},
+                "log_level": logging.getLevelName(logging.ERROR),
+            }
+        )
+        try:
+            DBOS.launch()
+            with self._ledger.signals.listening(signals.WORK_QUEUED, wake):
+                wake()
+                yield
+        finally:
+            serving = False
+            await blocking(lambda: DBOS.destroy(destroy_registry=True))
+            loop.set_default_executor(ThreadPoolExecutor())  # DBOS had put in its own
+
+    async def recover_all_but(self, replicas: Callable[[], Awaitable[Collection[str]]]) -> None:
+        """Give the turns that dead replicas had taken back to the queue."""
+        taken = await self._list(status="PENDING")
+        if dead := {turn.executor_id for turn in taken} - {*await replicas()}:
+            await blocking(DBOS.recover_workflows, list(dead))
+            DBOS.wake_queue(QUEUE)
+
+    async def forget_finished(self, before: float) -> None:
+        until = datetime.fromtimestamp(before, UTC).isoformat()
+        while done := await self._list(status="SUCCESS", completed_before=until, limit=CLEANED_AT_ONCE):
+            await blocking(self._client.delete_workflows, [turn.workflow_id for turn in done])
+
+    async def _list(self, **filters: Any) -> list[Any]:
+        try:
+            return await blocking(
+                lambda: self._client.list_workflows(load_input=False, load_output=False, **filters)
+            )
+        except sa.exc.OperationalError as error:
+            raise LedgerUnavailable(str(error.orig).partition("\n")[0]) from error

@@ -1,0 +1,92 @@
+"""Stored model results and files, and which jobs use them."""
+
+import hashlib
+from collections.abc import Collection, Mapping
+
+import sqlalchemy as sa
+
+from ingest_service.ledger.database import Transaction
+from ingest_service.ledger.tables import blobs, jobs, results, uses
+
+# An upload that has not finished by then never will.
+UPLOAD_SECONDS = 86_400
+
+
+def key_for(tenant: str, *parts: str) -> str:
+    return hashlib.sha256("\n".join((tenant, *parts)).encode()).hexdigest()
+
+
+def use(tx: Transaction, job_id: str, keys: Collection[str]) -> None:
+    if keys:
+        rows = [{"job_id": job_id, "key": key} for key in keys]
+        tx.execute(tx.insert(uses).on_conflict_do_nothing(), rows)
+
+
+def reuse_results(tx: Transaction, job_id: str, keys: Collection[str]) -> dict[str, bytes]:
+    rows = tx.execute(sa.select(results).where(results.c.key.in_(keys)))
+    found = {row.key: row.value for row in rows}
+    use(tx, job_id, found)
+    return found
+
+
+def store_results(tx: Transaction, job_id: str, values: Mapping[str, bytes]) -> None:
+    rows = [{"key": key, "value": values[key]} for key in sorted(values)]
+    tx.execute(tx.insert(results).on_conflict_do_nothing(), rows)
+    use(tx, job_id, values)
+
+
+def blob_name(tx: Transaction, key: str) -> str | None:
+    return tx.scalar(sa.select(blobs.c.name).where(blobs.c.key == key))
+
+
+def use_blob(tx: Transaction, job_id: str, key: str) -> bool:
+    """False if it is gone."""
+    tx.serialise("blobs")
+    use(tx, job_id, [key])
+    return blob_name(tx, key) is not None
+
+
+def begin_upload(tx: Transaction, key: str, name: str) -> bool:
+    """False if the content is stored already; it then starts a new grace period."""
+    tx.serialise("blobs")
+    if tx.execute(sa.update(blobs).where(blobs.c.key == key).values(uploaded_at=tx.now)).rowcount:
+        return False
+    tx.execute(sa.insert(blobs), {"name": name, "uploaded_at": tx.now})
+    return True
+
+
+def finish_upload(tx: Transaction, key: str, name: str) -> None:
+    tx.serialise("blobs")
+    outcome = {"uploaded_at": 0} if blob_name(tx, key) else {"key": key}
+    tx.execute(sa.update(blobs).where(blobs.c.name == name), outcome)
+
+
+def release(tx: Transaction, before: float, limit: int) -> int:
+    """Drop what only jobs released before `before` have used. Returns how many uses that was."""
+    tx.serialise("blobs")
+    expired = sa.select(uses.c.job_id, uses.c.key, jobs.c.released_at).where(
+        uses.c.job_id == jobs.c.id, jobs.c.released_at < before
+    )
+    rows = tx.execute(expired.limit(limit)).all()
+    if rows:
+        one_use = (uses.c.job_id == sa.bindparam("job")) & (uses.c.key == sa.bindparam("used"))
+        tx.execute(sa.delete(uses).where(one_use), [{"job": job, "used": key} for job, key, _ in rows])
+    keys = {row.key for row in rows}
+    tx.execute(sa.delete(results).where(results.c.key.in_(keys), _unused(results)))
+    purged = {row.key for row in rows if row.released_at == 0}
+    expired_blob = blobs.c.key.in_(purged) | (blobs.c.key.is_not(None) & (blobs.c.uploaded_at < before))
+    tx.execute(sa.update(blobs).where(expired_blob, _unused(blobs)).values(key=None, uploaded_at=0))
+    return len(rows)
+
+
+def abandoned_blobs(tx: Transaction) -> list[str]:
+    abandoned = blobs.c.key.is_(None) & (blobs.c.uploaded_at < tx.now - UPLOAD_SECONDS)
+    return list(tx.scalars(sa.select(blobs.c.name).where(abandoned)))
+
+
+def forget_blob(tx: Transaction, name: str) -> None:
+    tx.execute(sa.delete(blobs).where(blobs.c.name == name))
+
+
+def _unused(table: sa.Table) -> sa.ColumnElement[bool]:
+    return ~sa.exists().where(uses.c.key == table.c.key)

@@ -1,0 +1,124 @@
+"""Transactions on the ledger, off the event loop."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ingest_service.domain.errors import LedgerUnavailable
+from ingest_service.ledger.signals import CHANNEL, Signals
+from ingest_service.tasks import blocking, uninterrupted
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+THREADS = 4
+POSTGRES_OPTIONS = {
+    "connect_timeout": 2,
+    "tcp_user_timeout": 5000,
+    # A replica that stalls inside a transaction must not keep its locks.
+    "options": "-c idle_in_transaction_session_timeout=3000",
+}
+
+
+class Transaction:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
+        self.execute = connection.execute
+        self.scalar = connection.scalar
+        self.scalars = connection.scalars
+        self.now = time.time()
+        self.signals: list[str] = []
+        self.is_postgres = connection.dialect.name == "postgresql"
+
+    def serialise(self, name: str) -> None:
+        """Wait for other transactions that gave this name. SQLite has one writer anyway."""
+        if self.is_postgres:
+            number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+            self.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
+            self.now = time.time()
+
+    def signal(self, topic: str) -> None:
+        """Tell every replica, once this transaction has committed."""
+        self.signals.append(topic)
+
+    def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+        return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
+
+
+class Ledger:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.signals = Signals()
+        self.is_postgres = not url.startswith("sqlite")
+        if self.is_postgres:
+            self.engine = sa.create_engine(
+                sa.make_url(url).set(drivername="postgresql+psycopg"),
+                connect_args=POSTGRES_OPTIONS,
+                pool_size=2 * THREADS,
+                pool_pre_ping=True,
+                hide_parameters=True,
+            )
+        else:
+            self.engine = sa.create_engine(url, pool_size=2 * THREADS, hide_parameters=True)
+            sa.event.listen(self.engine, "connect", lambda connection, _: configure_sqlite(connection))
+        self._readers = ThreadPoolExecutor(THREADS, "ledger-read")
+        # Writers that queue here take turns at once; in SQLite's busy handler they would sleep.
+        self._writers = ThreadPoolExecutor(THREADS if self.is_postgres else 1, "ledger-write")
+
+    async def read(
+        self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Each statement sees the latest commit, so read what belongs together in one."""
+        result, _ = await blocking(self._run, query, args, kwargs, False, pool=self._readers)
+        return result
+
+    async def write(
+        self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Once begun, a write and its signals happen even if the caller is cancelled."""
+
+        async def commit() -> Any:
+            result, topics = await blocking(self._run, change, args, kwargs, True, pool=self._writers)
+            for topic in topics:
+                self.signals.deliver(topic)
+            return result
+
+        return await uninterrupted(commit())
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writers.shutdown()
+        self.engine.dispose()
+
+    def _run(self, body: Any, args: Any, kwargs: Any, writes: bool) -> tuple[Any, list[str]]:
+        try:
+            with self.engine.begin() as connection:
+                if writes and not self.is_postgres:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                transaction = Transaction(connection)
+                result = body(transaction, *args, **kwargs)
+                if self.is_postgres and transaction.signals:
+                    payload = " ".join([self.signals.sender, *transaction.signals])
+                    connection.execute(sa.select(sa.func.pg_notify(CHANNEL, payload)))
+            return result, transaction.signals
+        except sa.exc.DBAPIError as error:
+            if error.connection_invalidated or isinstance(error, sa.exc.OperationalError):
+                raise LedgerUnavailable(str(error.orig).partition("\n")[0]) from error
+            raise
+
+
+def configure_sqlite(connection: Any) -> None:
+    connection.isolation_level = None
+    # FULL: after a power cut, the ledger must not forget a commit that the index has acted on.
+    for pragma in (
+        "busy_timeout=10000",
+        "journal_mode=WAL",
+        "synchronous=FULL",
+        "secure_delete=ON",
+    ):
+        connection.execute(f"PRAGMA {pragma}")

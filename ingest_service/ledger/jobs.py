@@ -1,0 +1,140 @@
+"""Job rows. Callers have taken the job's unit, so that no two of these changes interleave."""
+
+import uuid
+from dataclasses import fields, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from ingest_service.domain.errors import Failure
+from ingest_service.domain.job import UNFINISHED, Event, Job, Order, Report, State
+from ingest_service.domain.unit import Scope, UnitKey
+from ingest_service.ledger import signals, tables, units
+from ingest_service.ledger.database import Transaction
+from ingest_service.ledger.tables import events, jobs
+
+_JOB = sa.select(*(jobs.c[field.name] for field in fields(Job)))
+
+
+def _select(tx: Transaction, query: sa.Executable) -> list[Job]:
+    return [Job(*row) for row in tx.execute(query)]
+
+
+def find(tx: Transaction, /, **columns: str) -> Job | None:
+    return next(iter(_select(tx, _JOB.filter_by(**columns))), None)
+
+
+def get(tx: Transaction, job_id: str) -> Job:
+    (job,) = _select(tx, _JOB.where(jobs.c.id == job_id))
+    return job
+
+
+def newest(tx: Transaction, scope: Scope, before: int, limit: int) -> list[Job]:
+    query = _JOB.where(units.within(jobs, scope), jobs.c.number < before)
+    return _select(tx, query.order_by(jobs.c.number.desc()).limit(limit))
+
+
+def in_slots(tx: Transaction) -> list[Job]:
+    """Jobs that a worker has started and not yet left, whatever their state."""
+    return _select(tx, _JOB.where(jobs.c.worker.is_not(None)))
+
+
+def orphans(tx: Transaction) -> list[Job]:
+    """Jobs in the slots of replicas that are gone."""
+    gone = jobs.c.worker.is_not(None) & jobs.c.worker.not_in(sa.select(tables.workers.c.id))
+    return _select(tx, _JOB.where(gone))
+
+
+def unfinished_units(tx: Transaction, at_most: int) -> set[str]:
+    query = sa.select(jobs.c.unit_key).where(jobs.c.state.in_(UNFINISHED))
+    return set(tx.scalars(query.limit(at_most)))
+
+
+def running_since(tx: Transaction, before: float) -> list[Job]:
+    return _select(tx, _JOB.where(jobs.c.state == State.RUNNING, jobs.c.started_at < before))
+
+
+def is_queue_full(tx: Transaction, tenant: str, limit: int) -> bool:
+    queued = sa.select(jobs.c.number).where(jobs.c.state == State.QUEUED, jobs.c.tenant == tenant)
+    return tx.scalar(queued.offset(limit - 1).limit(1)) is not None
+
+
+def history(tx: Transaction, job_id: str) -> list[Event]:
+    query = sa.select(events.c.at, events.c.text).where(events.c.job_id == job_id)
+    return [Event(*row) for row in tx.execute(query.order_by(events.c.number))]
+
+
+def create(tx: Transaction, order: Order) -> Job:
+    job_id = uuid.uuid4().hex
+    row = {
+        "id": job_id,
+        "unit_key": order.unit.key,
+        "request_id": order.request_id or None,
+        "order": order,
+        "state": State.QUEUED,
+        "report": Report(),
+        "created_at": tx.now,
+    }
+    tx.execute(sa.insert(jobs), row | units.place(order.unit))
+    return get(tx, job_id)
+
+
+def note(tx: Transaction, job_id: str, text: str) -> None:
+    tx.execute(sa.insert(events), {"job_id": job_id, "at": tx.now, "text": text})
+
+
+def change(tx: Transaction, job_id: str, **values: Any) -> None:
+    tx.execute(sa.update(jobs).where(jobs.c.id == job_id), values)
+    tx.signal(signals.job_changed(job_id))
+
+
+def end(
+    tx: Transaction,
+    job_id: str,
+    state: State,
+    *,
+    failure: Failure | None = None,
+    superseded_by: str | None = None,
+    why: str = "",
+) -> None:
+    """Give a job its final state, unless it has one. Its unit is left without an owner."""
+    job = get(tx, job_id)
+    if job.state not in UNFINISHED:
+        return
+    # A link may carry a signature, and nothing needs it any more.
+    order = replace(job.order, sources=[replace(source, url="") for source in job.order.sources])
+    times = {"ended_at": tx.now, "released_at": tx.now}
+    change(tx, job_id, state=state, failure=failure, superseded_by=superseded_by, order=order, **times)
+    detail = f"by {superseded_by}" if superseded_by else failure.reason if failure else why
+    note(tx, job_id, f"{state.lower()} {detail}".strip())
+    own_unit = (tables.units.c.key == job.unit.key) & (tables.units.c.owner == job_id)
+    tx.execute(sa.update(tables.units).where(own_unit).values(owner=None, owner_metadata=None))
+    if state in (State.SUPERSEDED, State.CANCELLED):
+        tx.signal(signals.job_stopped(job_id))
+
+
+def save_report(tx: Transaction, job: Job, report: Report) -> None:
+    running = (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt)
+    tx.execute(sa.update(jobs).where(running & (jobs.c.state == State.RUNNING)), {"report": report})
+    tx.signal(signals.job_changed(job.id))
+
+
+def release_ended(tx: Transaction, unit: UnitKey) -> None:
+    """End the grace period for what the unit's past jobs used."""
+    ended = (jobs.c.unit_key == unit.key) & jobs.c.released_at.is_not(None)
+    tx.execute(sa.update(jobs).where(ended).values(released_at=0))
+
+
+def forget(tx: Transaction, ended_before: float, limit: int) -> int:
+    """Remove old records, once nothing that they used is kept for them."""
+    in_use = sa.exists().where(tables.uses.c.job_id == jobs.c.id)
+    old = sa.select(jobs.c.id).where(
+        jobs.c.ended_at < ended_before,
+        jobs.c.released_at.is_not(None),
+        jobs.c.worker.is_(None),
+        ~in_use,
+    )
+    ids = list(tx.scalars(old.limit(limit)))
+    tx.execute(sa.delete(events).where(events.c.job_id.in_(ids)))
+    tx.execute(sa.delete(jobs).where(jobs.c.id.in_(ids)))
+    return len(ids)

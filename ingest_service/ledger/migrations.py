@@ -1,0 +1,49 @@
+"""Brings a ledger of any earlier format up to this one."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.ledger import tables
+from ingest_service.ledger.database import Transaction
+
+# STEPS[n - 1] takes format n to n + 1, the JSON inside columns included.
+STEPS: list[Callable[[Transaction], None]] = []
+
+
+def migrate(tx: Transaction) -> None:
+    tx.serialise("migration")
+    current = len(STEPS) + 1
+    if sa.inspect(tx.connection).has_table(tables.facts.name):
+        stored = int(fact(tx, "format") or 0)
+        refuse_newer("ledger", stored, current)
+        for step in STEPS[stored - 1 :]:
+            step(tx)
+    else:
+        tables.SCHEMA.create_all(tx.connection)
+    set_fact(tx, "format", str(current))
+
+
+def refuse_newer(store: str, stored: int, current: int) -> None:
+    if stored > current:
+        raise IngestError(
+            Reason.FORMAT_TOO_NEW,
+            f"The {store} has format {stored}, and this release reads up to {current}. "
+            "Upgrade lecture-ingest.",
+        )
+
+
+def fact(tx: Transaction, name: str) -> str | None:
+    return tx.scalar(sa.select(tables.facts.c.value).where(tables.facts.c.name == name))
+
+
+def agrees(tx: Transaction, name: str, value: str) -> bool:
+    """Whether a fact has this value. If it has none, it gets this one."""
+    tx.execute(tx.insert(tables.facts).values(name=name, value=value).on_conflict_do_nothing())
+    return fact(tx, name) == value
+
+
+def set_fact(tx: Transaction, name: str, value: str) -> None:
+    insert = tx.insert(tables.facts).values(name=name, value=value)
+    tx.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": value}))

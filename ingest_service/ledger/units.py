@@ -1,0 +1,168 @@
+"""The row of each unit: its owner, its live publication and its settings."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import sqlalchemy as sa
+
+from ingest_service.domain.lecture import Content, Lecture
+from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings
+from ingest_service.ledger.database import Transaction
+from ingest_service.ledger.tables import jobs, publications, units
+
+# A write can land long after it timed out, so the reaper looks again at ever longer intervals.
+CHECK_DELAYS = (2, 5, 15, 60, 300, 3600, 86_400)
+
+
+@dataclass(frozen=True)
+class UnitRecord:
+    unit: UnitKey
+    owner: str | None
+    owner_metadata: Metadata | None
+    revision: int | None
+    fence: int
+    lock_holder: str | None
+    locked_until: float
+    publication: str | None
+    live_job: str | None
+    signature: str | None
+    settings: UnitSettings
+    concealed: dict[int, float]
+    imported: bool
+    managed: bool
+    check_at: float | None
+    checks: int
+
+
+_RECORD = sa.select(*(units.c[field.name] for field in fields(UnitRecord)))
+
+
+def place(unit: UnitKey) -> dict[str, Any]:
+    unit_id = 0 if unit.is_faq else unit.unit_id  # a scope that names a unit must match no FAQ
+    return vars(Scope(unit.tenant, unit.course_id, unit.lecture_id, unit_id))
+
+
+def within(table: sa.Table, scope: Scope) -> sa.ColumnElement[bool]:
+    return sa.and_(*(table.c[name] == value for name, value in vars(scope).items() if value))
+
+
+def take(tx: Transaction, unit: UnitKey) -> UnitRecord:
+    """The unit's row, made if need be. No other transaction changes the unit or its jobs meanwhile."""
+    tx.serialise(unit.key)
+    row = tx.execute(_RECORD.where(units.c.key == unit.key)).first()
+    if row is None:
+        tx.execute(sa.insert(units), {"key": unit.key, "unit": unit, **place(unit)})
+        return take(tx, unit)
+    return UnitRecord(*row)
+
+
+def change(tx: Transaction, unit: UnitKey, /, **values: Any) -> None:
+    tx.execute(sa.update(units).where(units.c.key == unit.key), values)
+
+
+def in_scope(tx: Transaction, scope: Scope) -> list[UnitRecord]:
+    return [UnitRecord(*row) for row in tx.execute(_RECORD.where(within(units, scope)))]
+
+
+def all_live(tx: Transaction) -> list[UnitKey]:
+    return list(tx.scalars(sa.select(units.c.unit).where(units.c.publication.is_not(None))))
+
+
+def live_lecture(tx: Transaction, unit: UnitKey) -> tuple[UnitRecord, Lecture] | None:
+    query = _RECORD.add_columns(publications.c.lecture).where(
+        units.c.key == unit.key, publications.c.id == units.c.publication
+    )
+    row = tx.execute(query).first()
+    return (UnitRecord(*row[:-1]), row[-1]) if row else None
+
+
+def content_of(tx: Transaction, publication: str) -> tuple[Content, dict[int, float]]:
+    """A live publication's content, and what was concealed when its rows were written."""
+    row = tx.execute(sa.select(publications).where(publications.c.id == publication)).one()
+    return Content(row.lecture, row.vectors), row.concealed
+
+
+def live_vectors(tx: Transaction, unit: UnitKey, signature: str) -> bytes | None:
+    """The live content's vectors, if it has this signature."""
+    live = (units.c.key == unit.key) & (publications.c.id == units.c.publication)
+    return tx.scalar(sa.select(publications.c.vectors).where(live, units.c.signature == signature))
+
+
+def signature(tx: Transaction, unit: UnitKey) -> str | None:
+    return tx.scalar(sa.select(units.c.signature).where(units.c.key == unit.key))
+
+
+def journalled(tx: Transaction, unit: UnitKey) -> set[str]:
+    return set(tx.scalars(sa.select(publications.c.id).where(publications.c.unit_key == unit.key)))
+
+
+def journal(tx: Transaction, unit: UnitKey, publication: str) -> None:
+    tx.execute(sa.insert(publications), {"id": publication, "unit_key": unit.key})
+    check_soon(tx, unit)
+
+
+def go_live(
+    tx: Transaction, unit: UnitKey, publication: str, content: Content, concealed: dict[int, float]
+) -> None:
+    _empty_journal(tx, unit)
+    row = {"lecture": content.lecture, "vectors": content.vectors, "concealed": concealed}
+    tx.execute(sa.insert(publications), {"id": publication, "unit_key": unit.key, **row})
+    change(tx, unit, unit=unit, publication=publication, concealed=concealed, managed=True)
+
+
+def withdraw(tx: Transaction, unit: UnitKey) -> None:
+    """The unit has no content from now on; its rows in the index are leftovers."""
+    _empty_journal(tx, unit)
+    set_live_job(tx, unit, None, signature=None)
+    change(tx, unit, publication=None, concealed={}, managed=True)
+    check_soon(tx, unit)
+
+
+def set_live_job(tx: Transaction, unit: UnitKey, job_id: str | None, signature: str | None) -> None:
+    """The live job keeps its files and results; the one before it starts its grace period."""
+    previous = sa.select(units.c.live_job).where(units.c.key == unit.key).scalar_subquery()
+    tx.execute(sa.update(jobs).where(jobs.c.id == previous).values(released_at=tx.now))
+    tx.execute(sa.update(jobs).where(jobs.c.id == job_id).values(released_at=None))
+    change(tx, unit, live_job=job_id, signature=signature)
+
+
+def update_settings(tx: Transaction, unit: UnitKey, settings: UnitSettings) -> None:
+    live = live_lecture(tx, unit)
+    concealed = live[1].concealed(settings.times) if live else {}
+    change(tx, unit, settings=settings, concealed=concealed)
+
+
+def import_settings(tx: Transaction, unit: UnitKey, settings: UnitSettings) -> UnitRecord:
+    update_settings(tx, unit, settings)
+    change(tx, unit, imported=True)
+    return take(tx, unit)
+
+
+def check_soon(tx: Transaction, unit: UnitKey) -> None:
+    change(tx, unit, check_at=tx.now + CHECK_DELAYS[0], checks=0)
+
+
+def checked(tx: Transaction, unit: UnitKey, began_at: float) -> None:
+    """Plan the next check: after the next delay, or when a withheld passage may be written."""
+    record = take(tx, unit)
+    times = [time for time in record.concealed.values() if time > began_at]
+    times += [tx.now + delay for delay in CHECK_DELAYS[record.checks + 1 :]]
+    change(tx, unit, check_at=min(times, default=None), checks=record.checks + 1)
+
+
+def claim_due(tx: Transaction, limit: int, retry_seconds: float) -> list[UnitKey]:
+    """Units to check now. Each comes up again after `retry_seconds`, unless it gets `checked`."""
+    due = (
+        sa.select(units.c.key)
+        .where(units.c.check_at <= tx.now)
+        .order_by(units.c.check_at)
+        .limit(limit)
+        .with_for_update(skip_locked=True)
+    )
+    claim = sa.update(units).where(units.c.key.in_(due)).values(check_at=tx.now + retry_seconds)
+    return list(tx.scalars(claim.returning(units.c.unit)))
+
+
+def _empty_journal(tx: Transaction, unit: UnitKey) -> None:
+    # Once a unit is managed, every row that is not live is a leftover, journalled or not.
+    tx.execute(sa.delete(publications).where(publications.c.unit_key == unit.key))

@@ -1,0 +1,1 @@
+"""Sources to a finished lecture. It writes nothing to the index."""

@@ -1,0 +1,51 @@
+"""What the stages of one job share."""
+
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from inference_sidecar.contract import Model
+from ingest_service.domain.job import Job, Report
+from ingest_service.domain.lecture import Content, Lecture, Passage
+from ingest_service.infer.base import ModelCard
+from ingest_service.infer.reuse import Results
+from ingest_service.tasks import for_each
+
+# One batch in the model and one waiting, so that it never idles and nothing piles up.
+BATCHES_IN_FLIGHT = 2
+
+
+@dataclass
+class Run:
+    job: Job
+    report: Report
+    cards: Mapping[Model, ModelCard]
+    results: Results
+    vectors: dict[str, bytes] = field(default_factory=dict)
+
+    def in_flight(self, model: Model) -> int:
+        return BATCHES_IN_FLIGHT * self.cards[model].batch_size
+
+    async def infer(self, model: Model, item: bytes) -> bytes:
+        (output,) = await self.results.get(self.job, self.report, self.cards[model], [item])
+        return output
+
+    def with_vectors(self, lecture: Lecture) -> Content:
+        return Content(lecture, b"".join(self.vectors[passage.text] for passage in lecture.passages))
+
+    async def embed(self, passages: Iterable[Passage]) -> None:
+        """Adds to `vectors`."""
+        card, progress = self.cards[Model.EMBED], self.report.stage("embed")
+        # Texts of like length share a batch, which then needs little padding.
+        texts = sorted(dict.fromkeys(passage.text for passage in passages), key=len)
+        progress.total += len(texts)
+
+        async def batches() -> AsyncGenerator[list[str], None]:
+            for start in range(0, len(texts), card.batch_size):
+                yield texts[start : start + card.batch_size]
+
+        async def embed_batch(batch: list[str]) -> None:
+            outputs = await self.results.get(self.job, self.report, card, [text.encode() for text in batch])
+            self.vectors.update(zip(batch, outputs, strict=True))
+            progress.done += len(batch)
+
+        await for_each(batches(), embed_batch, BATCHES_IN_FLIGHT)

@@ -1,0 +1,1 @@
+"""Guarded writes to the index, and reads that see one version."""

@@ -1,0 +1,26 @@
+"""The one way for a job to write."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from ingest_service.domain.errors import Lost
+from ingest_service.domain.job import Job, State
+from ingest_service.ledger import jobs, units
+from ingest_service.ledger.database import Transaction
+from ingest_service.ledger.locks import Permit, UnitLocks
+
+
+def require_owner(tx: Transaction, job: Job) -> None:
+    """Raise `Lost` unless this very attempt of the job still runs and owns its unit."""
+    owner = units.take(tx, job.unit).owner
+    current = jobs.get(tx, job.id) if owner == job.id else None
+    if not (current and current.state is State.RUNNING and current.attempt == job.attempt):
+        raise Lost
+
+
+@asynccontextmanager
+async def guard(locks: UnitLocks, job: Job) -> AsyncIterator[Permit]:
+    """Supersession, cancelling and deleting take the same lock, so none can follow the check."""
+    async with locks.hold(job.unit) as permit:
+        await permit.fenced(require_owner, job)
+        yield permit

@@ -1,0 +1,132 @@
+"""Reads that show exactly one version of each unit, and nothing that is hidden."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.lecture import Lecture, Passage, PassageKind
+from ingest_service.domain.unit import Scope, UnitKey
+from ingest_service.index.base import Index, Match, Matches, Query, row_id
+from ingest_service.ledger import units
+from ingest_service.ledger.database import Ledger
+from ingest_service.ledger.units import UnitRecord
+from ingest_service.publish.embedder import Embedder
+
+MEANING_WEIGHT = 0.75
+EXTRA_CANDIDATES = 40
+TRIES = 50
+
+
+@dataclass(frozen=True)
+class Hit:
+    unit: UnitKey
+    job_id: str
+    passage: Passage
+    score: float
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: list[Hit]
+    keywords_only: bool
+
+
+@dataclass(frozen=True)
+class _Readable:
+    unit: UnitKey
+    job_id: str
+    hidden_positions: list[int]
+
+
+class Library:
+    def __init__(self, ledger: Ledger, index: Index, embedder: Embedder) -> None:
+        self._ledger = ledger
+        self._index = index
+        self._embedder = embedder
+
+    async def unit(self, unit: UnitKey, include_hidden: bool) -> tuple[UnitRecord, Lecture]:
+        live = await self._ledger.read(units.live_lecture, unit)
+        if live is None:
+            raise IngestError(
+                Reason.UNIT_NOT_FOUND,
+                f"Course {unit.course_id}, lecture {unit.lecture_id}, unit {unit.unit_id} "
+                f"of {unit.tenant} has no content. Ingest it first.",
+            )
+        record, lecture = live
+        return record, lecture if include_hidden else lecture.readable(record.settings.times, time.time())
+
+    async def search(self, scope: Scope, text: str, limit: int) -> Found:
+        vector = await self._vector(text)
+        readable = await self._readable(scope)
+        for _ in range(TRIES):
+            if not readable:
+                return Found([], vector is None)
+            query = Query(
+                text,
+                vector,
+                {id: entry.unit for id, entry in readable.items()},
+                [
+                    row_id(id, position)
+                    for id, entry in readable.items()
+                    for position in entry.hidden_positions
+                ],
+                2 * limit + EXTRA_CANDIDATES,
+            )
+            matches = await self._index.search(query)
+            # A publication that is still live had all its rows throughout the search.
+            before, readable = readable, await self._readable(scope)
+            if all(readable.get(id) == entry for id, entry in before.items()):
+                hits = [
+                    Hit(
+                        before[match.publication].unit,
+                        before[match.publication].job_id,
+                        match.passage,
+                        score,
+                    )
+                    for match, score in ranked(matches)[:limit]
+                ]
+                return Found(hits, vector is None)
+        raise IngestError(Reason.INDEX_UNAVAILABLE, "The units kept changing during the search. Try again.")
+
+    async def _vector(self, text: str) -> bytes | None:
+        try:
+            return await self._embedder.embed(text, urgent=True)
+        except IngestError as error:
+            if error.reason is not Reason.SIDECAR_UNAVAILABLE:
+                raise
+            return None
+
+    async def _readable(self, scope: Scope) -> dict[str, _Readable]:
+        records = await self._ledger.read(units.in_scope, scope)
+        now = time.time()
+        return {
+            record.publication: _Readable(
+                record.unit,
+                record.live_job or "",
+                [position for position, until in record.concealed.items() if until > now],
+            )
+            for record in records
+            if record.publication and record.settings.times.release_at <= now
+        }
+
+
+def ranked(matches: Matches) -> list[tuple[Match, float]]:
+    """Best first, one for each page. The two kinds of score are rescaled to 0..1 and mixed."""
+    scores: dict[str, float] = defaultdict(float)
+    meaning_weight = MEANING_WEIGHT if matches.by_meaning else 0
+    least_similar = min((match.score for match in matches.by_meaning), default=0)
+    for group, floor, weight in (
+        (matches.by_meaning, least_similar, meaning_weight),
+        (matches.by_keyword, 0, 1 - meaning_weight),
+    ):
+        spread = max((match.score for match in group), default=0) - floor
+        for match in group:
+            scores[match.row_id] += weight * ((match.score - floor) / spread if spread else 1)
+    best: dict[tuple[str, int | str], tuple[Match, float]] = {}
+    everything = matches.by_meaning + matches.by_keyword
+    for match in sorted(everything, key=lambda match: (-scores[match.row_id], match.passage.page)):
+        passage = match.passage
+        place = match.row_id if passage.kind is PassageKind.SPEECH else passage.page
+        best.setdefault((match.publication, place), (match, scores[match.row_id]))
+    return list(best.values())

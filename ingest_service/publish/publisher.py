@@ -1,0 +1,153 @@
+"""Changes the index so that it is never empty or mixed, with no transactions in the index.
+
+Rows are written under a new publication id, checked, and made live by one ledger commit. Only
+rows that were listed before a fenced ledger write are ever deleted: the fence proves that no newer
+holder of the lock had written anything yet, so a stalled writer cannot erase the winner.
+"""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from typing import TypeVar
+
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.lecture import Content
+from ingest_service.index.base import Index, Publication, Row
+from ingest_service.ledger import units
+from ingest_service.ledger.database import Transaction
+from ingest_service.ledger.locks import Permit
+from ingest_service.ledger.units import UnitRecord
+from ingest_service.tasks import backoff, blocking, uninterrupted
+
+T = TypeVar("T")
+
+STORE_FAULTS = (Reason.INDEX_UNAVAILABLE, Reason.VECTOR_STORE_WRITE_FAILED)
+
+
+class Publisher:
+    def __init__(self, index: Index, publish_seconds: float) -> None:
+        self._index = index
+        self._publish_seconds = publish_seconds
+
+    async def locked(
+        self,
+        lock: Callable[[], AbstractAsyncContextManager[Permit]],
+        write: Callable[[Permit], Awaitable[T]],
+        retry_seconds: float,
+    ) -> T:
+        """Run `write` under `lock`. Cancellation lands only between tries, when the lock is free."""
+
+        async def with_deadline(permit: Permit) -> T:
+            try:
+                async with asyncio.timeout(self._publish_seconds):
+                    return await write(permit)
+            except TimeoutError:
+                raise _write_failed(f"took more than {self._publish_seconds:g} s") from None
+
+        give_up_at = time.monotonic() + retry_seconds
+        pauses = backoff(0.1, 2)
+        while True:
+            try:
+                async with lock() as permit:
+                    return await uninterrupted(with_deadline(permit))
+            except IngestError as error:
+                if error.reason not in STORE_FAULTS or time.monotonic() >= give_up_at:
+                    raise
+            await asyncio.sleep(next(pauses))
+
+    async def publish(
+        self,
+        permit: Permit,
+        content: Content,
+        commit: Callable[[Transaction], None] = lambda tx: None,
+    ) -> None:
+        """Replace the unit's content. `commit` joins the transaction that makes it live."""
+        record, old_rows = await self._survey(permit)
+        # New content takes the base URL as its caller spelt it.
+        await self._replace(permit, replace(record, unit=permit.unit), old_rows, content, commit)
+
+    async def settle(self, permit: Permit) -> bool:
+        """Make the index say what the ledger says. True if the content had to be written again."""
+        record, rows = await self._survey(permit)
+        if record.publication is None:
+            await self._settle_without_content(permit, record, rows)
+            return False
+        content, written_with = await permit.fenced(units.content_of, record.publication)
+        live = Publication(record.publication, record.unit, content, record.settings, written_with)
+        wanted = _still_hidden(record.concealed)
+        if any(until > written_with.get(position, 0) for position, until in wanted.items()):
+            # Should the rest fail, Iris shows nothing rather than a slide that is to be hidden.
+            await self._index.close_gates(permit, [row for row in rows if row.is_gate])
+        if wanted != written_with or not await self._is_whole(live, rows):
+            await self._replace(permit, record, rows, content, lambda tx: None)
+            return True
+        await self._finish(permit, live, [row for row in rows if row.publication != live.id])
+        return False
+
+    async def _survey(self, permit: Permit) -> tuple[UnitRecord, list[Row]]:
+        rows = await self._index.rows(permit.unit)
+        record = await permit.fenced(units.take, permit.unit)
+        theirs = next((row for row in rows if row.is_gate and row.publication is None), None)
+        if theirs and not record.imported:  # Artemis will not send these again
+            settings = record.settings.over(await self._index.inherited_settings(theirs))
+            record = await permit.fenced(units.import_settings, permit.unit, settings)
+        return record, rows
+
+    async def _replace(
+        self,
+        permit: Permit,
+        record: UnitRecord,
+        old_rows: Sequence[Row],
+        content: Content,
+        commit: Callable[[Transaction], None],
+    ) -> None:
+        unit, id = record.unit, uuid.uuid4().hex
+        concealed = _still_hidden(content.lecture.concealed(record.settings.times))
+        await permit.fenced(units.journal, unit, id)
+        await self._index.write(
+            permit, new := Publication(id, record.unit, content, record.settings, concealed)
+        )
+        if not await self._is_whole(new, await self._index.rows(unit)):
+            raise _write_failed("lost some of the rows that it had accepted")
+
+        def go_live(tx: Transaction) -> UnitRecord:
+            commit(tx)
+            units.go_live(tx, unit, id, content, concealed)
+            return units.take(tx, unit)
+
+        record = await permit.fenced(go_live)
+        await self._finish(
+            permit, Publication(id, record.unit, content, record.settings, concealed), old_rows
+        )
+
+    async def _finish(self, permit: Permit, live: Publication, leftovers: Sequence[Row]) -> None:
+        # Old rows may show what is now hidden, so they go before a closed gate opens. The old gate
+        # goes last, so that Iris never finds none.
+        await self._index.delete(permit, [row for row in leftovers if not row.is_gate])
+        await self._index.open_gate(permit, live)
+        await self._index.delete(permit, [row for row in leftovers if row.is_gate])
+
+    async def _settle_without_content(self, permit: Permit, record: UnitRecord, rows: Sequence[Row]) -> None:
+        if record.managed:
+            await self._index.delete(permit, [row for row in rows if row.is_gate])
+            await self._index.delete(permit, [row for row in rows if not row.is_gate])
+            return
+        # What is here is Iris's, and stays until a job has succeeded.
+        abandoned = await permit.fenced(units.journalled, permit.unit)
+        await self._index.delete(permit, [row for row in rows if row.publication in abandoned])
+        if record.imported:
+            await self._index.amend(permit, record.settings)
+
+    async def _is_whole(self, publication: Publication, rows: Sequence[Row]) -> bool:
+        return await blocking(self._index.expected_ids, publication) <= {row.id for row in rows}
+
+
+def _still_hidden(concealed: Mapping[int, float]) -> dict[int, float]:
+    return {position: until for position, until in concealed.items() if until > time.time()}
+
+
+def _write_failed(what: str) -> IngestError:
+    return IngestError(Reason.VECTOR_STORE_WRITE_FAILED, f"The index {what}. Check it, then try again.")

@@ -1,0 +1,1 @@
+"""Users' files to pages, pictures and windows of audio."""

@@ -1,0 +1,161 @@
+"""Recordings to windows of 16 kHz speech. Runs in a parser process; messages follow the file's name."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from inference_sidecar.contract import SAMPLE_RATE, WINDOW_SECONDS
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.read.processes import Limits
+
+# FFmpeg also reads playlists and scripts, which can name any file or address. None of these can.
+FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,wav,w64,aiff,caf,mp3,aac,ac3,amr,ogg,flac"
+# These may state no length, and FFmpeg then guesses one from the first bit rate.
+GUESSED_LENGTH = ("mp3", "aac", "ac3", "amr", "mpeg", "mpegts")
+
+BYTES_PER_SECOND = 2 * SAMPLE_RATE
+EARLIEST_CUT_SECONDS = 22
+FRAME_SAMPLES = SAMPLE_RATE // 50
+PAUSE_FRAMES = 15
+SILENT_PEAK = 8
+GAP_SECONDS = 0.25
+MISSING_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Window:
+    start: float
+    end: float
+    pcm: bytes  # empty if silent
+
+
+@contextmanager
+def opened(path: Path, limits: Limits) -> Iterator[InputContainer]:
+    try:
+        container = av.open(str(path), options={"format_whitelist": FORMATS}, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise IngestError(
+            Reason.SOURCE_UNSUPPORTED,
+            "is neither a PDF nor a whole audio or video file. Export slides as PDF; "
+            "if it is a recording, copy it again.",
+        ) from error
+    with container:
+        if not container.streams.audio:
+            raise IngestError(
+                Reason.NO_AUDIO_TRACK,
+                "has no audio track. Send a recording with sound, or leave it out.",
+            )
+        _check_length(declared_seconds(container), limits)
+        if container.format.name == "wav" and _is_short_wav(path):
+            raise _damaged("it is shorter than its header says")
+        try:
+            yield container
+        except av.FFmpegError as error:
+            raise _damaged(error.strerror or "unreadable audio") from error
+
+
+def declared_seconds(container: InputContainer) -> float:
+    return (container.duration or 0) / av.time_base
+
+
+def windows(path: Path, limits: Limits) -> Iterator[Window]:
+    """Each ends in the quietest moment near its end, so that no word is cut in two."""
+    pending = bytearray()
+    start = 0.0
+
+    def take(size: int) -> Window:
+        nonlocal start
+        pcm = bytes(pending[:size])
+        del pending[:size]
+        begin, start = start, start + size / BYTES_PER_SECOND
+        _check_length(start, limits)
+        samples = np.frombuffer(pcm, "<i2")
+        audible = samples.max() > SILENT_PEAK or samples.min() < -SILENT_PEAK
+        return Window(begin, start, pcm if audible else b"")
+
+    with opened(path, limits) as container:
+        for pcm in _decoded(container):
+            pending += pcm
+            while len(pending) > WINDOW_SECONDS * BYTES_PER_SECOND:
+                yield take(_pause(bytes(pending[: WINDOW_SECONDS * BYTES_PER_SECOND])))
+        if pending:
+            yield take(len(pending))
+
+
+def _decoded(container: InputContainer) -> Iterator[bytes]:
+    """Mono PCM from the recording's time zero. Gaps become silence, so that times stay true."""
+    stream = container.streams.best("audio") or container.streams.audio[0]
+    origin = (container.start_time or 0) / av.time_base
+    position = reached = 0.0
+    resampler, source_format = av.AudioResampler("s16", "mono", SAMPLE_RATE), None
+
+    def resampled(frame: av.AudioFrame | None) -> Iterator[bytes]:
+        for converted in resampler.resample(frame):
+            yield bytes(converted.planes[0])[: 2 * converted.samples]
+
+    # Video packets are not decoded, but they show how far the file really goes.
+    for packet in container.demux():
+        if packet.pts is not None and packet.time_base:
+            reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base) - origin)
+        if packet.stream is not stream:
+            continue
+        for frame in _frames(packet):
+            gap = 0 if frame.time is None else frame.time - origin - position
+            while gap > GAP_SECONDS:
+                silence = min(gap, WINDOW_SECONDS)
+                yield bytes(2 * round(silence * SAMPLE_RATE))
+                gap, position = gap - silence, position + silence
+            position += frame.samples / frame.sample_rate
+            if source_format != (latest := (frame.format.name, frame.layout.name, frame.sample_rate)):
+                yield from resampled(None)
+                resampler, source_format = av.AudioResampler("s16", "mono", SAMPLE_RATE), latest
+            yield from resampled(frame)
+    yield from resampled(None)
+    declared = declared_seconds(container)
+    missing = declared - origin - max(reached, position)
+    if container.format.name not in GUESSED_LENGTH and missing > max(MISSING_SECONDS, declared / 100):
+        raise _damaged(f"it ends after {max(reached, position):.0f} of {declared:.0f} s")
+    if not position:
+        raise _damaged("none of its audio can be decoded")
+
+
+def _frames(packet: av.Packet) -> list[av.AudioFrame]:  # type: ignore[type-arg]
+    try:
+        return packet.decode()
+    except av.InvalidDataError:  # a player would skip these few milliseconds too
+        return []
+
+
+def _pause(pcm: bytes) -> int:
+    """The byte offset of the quietest stretch in the last seconds of a full window."""
+    tail = np.frombuffer(pcm, "<i2")[EARLIEST_CUT_SECONDS * SAMPLE_RATE :].astype(np.float32)
+    energy = np.square(tail).reshape(-1, FRAME_SAMPLES).mean(axis=1)
+    stretches = np.convolve(energy, np.ones(PAUSE_FRAMES), "valid")
+    latest_quietest = len(stretches) - 1 - int(stretches[::-1].argmin())
+    middle = (latest_quietest + PAUSE_FRAMES // 2) * FRAME_SAMPLES
+    return EARLIEST_CUT_SECONDS * BYTES_PER_SECOND + 2 * middle
+
+
+def _is_short_wav(path: Path) -> bool:
+    """FFmpeg takes a cut-off WAV for a shorter one. Sizes near 2 or 4 GiB mean "unknown"."""
+    with path.open("rb") as file:
+        stated = int.from_bytes(file.read(8)[4:], "little")
+    return path.stat().st_size + 4096 < stated < 0x7F000000
+
+
+def _check_length(seconds: float, limits: Limits) -> None:
+    if seconds > limits.max_hours * 3600:
+        raise IngestError(
+            Reason.LIMIT_EXCEEDED,
+            f"is longer than the limit of {limits.max_hours:g} hours. "
+            "Split it, or raise LECTURE_INGEST_MAX_HOURS.",
+        )
+
+
+def _damaged(cause: str) -> IngestError:
+    return IngestError(Reason.SOURCE_DAMAGED, f"is damaged or cut off ({cause}). Copy it again.")

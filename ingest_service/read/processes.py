@@ -1,0 +1,104 @@
+"""Runs parsers in processes of their own: a hostile file can hang or crash them, and they can be killed."""
+
+import asyncio
+import multiprocessing
+import pickle
+import resource
+import signal
+import socket
+from collections.abc import AsyncGenerator, Callable, Iterator
+from dataclasses import dataclass
+from multiprocessing import forkserver
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.tasks import blocking
+
+T = TypeVar("T")
+
+MEMORY_BYTES = 4 << 30
+LENGTH_BYTES = 8
+
+# Forking a process that has the libraries loaded takes milliseconds; importing them takes a second.
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["ingest_service.read.probe"])
+
+
+@dataclass(frozen=True)
+class Limits:
+    step_seconds: int
+    max_pages: int
+    max_hours: float
+
+
+def warm_up() -> None:
+    forkserver.ensure_running()
+
+
+async def in_process(
+    name: str, limits: Limits, parser: Callable[..., Iterator[T]], *arguments: Any
+) -> AsyncGenerator[T, None]:
+    """What `parser` yields. It runs only one item ahead, and closing this generator kills it."""
+    ours, theirs = socket.socketpair()
+    process = _context.Process(
+        target=_serve, args=(theirs, limits.step_seconds, parser, arguments), daemon=True
+    )
+    writer = None
+    try:
+        with theirs:
+            await blocking(process.start)
+        reader, writer = await asyncio.open_connection(sock=ours)
+        while length := int.from_bytes(await reader.readexactly(LENGTH_BYTES)):
+            item = pickle.loads(await reader.readexactly(length))
+            if isinstance(item, IngestError):
+                raise IngestError(item.reason, f"{name} {item.message}")
+            yield item
+    except asyncio.IncompleteReadError:
+        await blocking(process.join)
+        raise _death(name, process.exitcode, limits) from None
+    finally:
+        (writer or ours).close()
+        if process.pid:
+            process.kill()
+            await blocking(_reap, process)
+
+
+def _reap(process: BaseProcess) -> None:
+    process.join()
+    process.close()
+
+
+def _death(name: str, status: int | None, limits: Limits) -> IngestError:
+    if status == -signal.SIGALRM:
+        return IngestError(
+            Reason.LIMIT_EXCEEDED,
+            f"{name} has a part that took more than {limits.step_seconds} s to read. "
+            "Export it again with simpler graphics.",
+        )
+    return IngestError(
+        Reason.SOURCE_DAMAGED, f"{name} crashed its reader (status {status}). Export it again."
+    )
+
+
+def _serve(
+    channel: socket.socket, step_seconds: int, parser: Callable[..., Iterator[Any]], arguments: Any
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+
+    def send(item: object) -> None:
+        signal.alarm(0)  # waiting for the consumer is not reading
+        message = pickle.dumps(item)
+        channel.sendall(len(message).to_bytes(LENGTH_BYTES) + message)
+        signal.alarm(step_seconds)
+
+    # The alarm ends this process even inside C code, and even if the service is gone.
+    signal.alarm(step_seconds)
+    try:
+        for item in parser(*arguments):
+            send(item)
+    except IngestError as error:
+        send(error)
+    channel.sendall(bytes(LENGTH_BYTES))

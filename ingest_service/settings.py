@@ -1,0 +1,89 @@
+"""The service's settings. Each comes from `LECTURE_INGEST_<NAME>`, unless a flag gives it."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from ingest_service.domain.errors import IngestError
+from ingest_service.domain.unit import tenant_of
+
+MIB = 1 << 20
+
+
+class Credential(BaseModel):
+    base_url: str
+    token: SecretStr = Field(min_length=16)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="LECTURE_INGEST_", env_ignore_empty=True, hide_input_in_errors=True, frozen=True
+    )
+
+    host: str = Field("127.0.0.1", description="Address to listen on. Others than loopback need tokens")
+    port: int = Field(50061, ge=0, le=65535, description="gRPC port; 0 picks a free one")
+    data: Path = Field(Path("data"), description="Folder for the embedded stores, logs and scratch")
+    tokens: list[Credential] = Field([], description='JSON list of `{"base_url", "token"}`')
+    role: Literal["all", "api", "worker"] = Field("all", description="Answer calls, run jobs, or both")
+
+    ledger_url: SecretStr | None = Field(None, description="`postgresql://...` in place of SQLite")
+    blobs_url: str | None = Field(None, description="A shared folder or `s3://bucket/prefix`")
+    weaviate_url: str | None = Field(None, description="Weaviate's HTTP address, in place of SQLite")
+    weaviate_grpc_port: int = Field(50051, description="Weaviate's gRPC port on the same host")
+    weaviate_api_key: SecretStr | None = Field(None, description="Weaviate's key, if it needs one")
+
+    sidecar: str | None = Field(None, description="`HOST:PORT` of a sidecar, in place of a local one")
+    profile: Literal["auto", "cpu", "gpu"] = Field("auto", description="Which models to load")
+    describe_model: str | None = Field(None, description="Hub name or folder of the vision model")
+    transcribe_model: str | None = Field(None, description="Hub name or folder of a Whisper model")
+    embed_model: str | None = Field(None, description="Hub name or folder of the embedding model")
+    model_repository: Path | None = Field(None, description="A Triton repository in place of ours")
+
+    slots: PositiveInt = Field(2, description="Jobs that a worker runs at once; the same on all")
+    max_queued: PositiveInt = Field(20_000, description="Jobs that one tenant may have waiting")
+    max_source_mib: PositiveInt = Field(8192, description="Size of one file")
+    max_pages: PositiveInt = Field(2000, description="Pages of one deck")
+    max_hours: PositiveFloat = Field(12, description="Length of one recording")
+    max_passages: PositiveInt = Field(20_000, description="Passages from one deck's text")
+    allowed_hosts: list[str] = Field([], description="JSON list of private hosts that links may reach")
+
+    job_seconds: PositiveFloat = Field(6 * 3600, description="A job's deadline, from its start")
+    read_seconds: PositiveInt = Field(30, description="Time to open a file, or to read one page")
+    publish_seconds: PositiveFloat = Field(60, description="Time for one try at writing the index")
+    store_wait_seconds: PositiveFloat = Field(30, description="Time a job retries a failing store")
+    sidecar_wait_seconds: PositiveFloat = Field(60, description="Time a job waits for a sidecar")
+    sidecar_hang_seconds: PositiveFloat = Field(30, description="Silence until the sidecar restarts")
+    dead_seconds: PositiveFloat = Field(10, description="Silence until a replica counts as dead")
+    grace_seconds: float = Field(86_400, ge=0, description="Time to keep unused files and results")
+    history_days: float = Field(90, ge=0, description="Time to keep the records of ended jobs")
+
+    @model_validator(mode="after")
+    def _is_safe_and_whole(self) -> Self:
+        if not self.tokens and not _is_loopback(self.host):
+            raise ValueError(
+                f"Refusing to listen on {self.host} with no credentials to check. "
+                "Set LECTURE_INGEST_TOKENS, or stay on 127.0.0.1."
+            )
+        try:
+            for credential in self.tokens:
+                tenant_of(credential.base_url)
+        except IngestError as error:
+            raise ValueError(f"In LECTURE_INGEST_TOKENS, {error}") from None
+        if self.role != "all" and not self.ledger_url:
+            raise ValueError("Separate roles share a PostgreSQL ledger. Set LECTURE_INGEST_LEDGER_URL.")
+        if self.weaviate_url and not self.embed_model:
+            raise ValueError(
+                "Iris must embed its queries with the model that fills Weaviate, so there is no "
+                "default. Set LECTURE_INGEST_EMBED_MODEL."
+            )
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,108 @@
+"""The few asyncio patterns that cancellation depends on."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import aclosing, asynccontextmanager
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from ingest_service.domain.errors import IngestError
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+_threads = ThreadPoolExecutor(16, thread_name_prefix="blocking")
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Finish `work` even if cancelled meanwhile; the cancellation is raised afterwards."""
+    task = asyncio.ensure_future(work)
+    cancellation = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation:
+        if not task.cancelled():
+            task.exception()  # nobody is left to hear of it
+        raise cancellation
+    return task.result()
+
+
+async def blocking(call: Callable[..., T], *arguments: Any, pool: Executor = _threads) -> T:
+    """Run a call in a thread. A thread cannot be stopped, so its caller waits it out."""
+    return await uninterrupted(asyncio.get_running_loop().run_in_executor(pool, call, *arguments))
+
+
+@asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """A task group that raises its first error itself, so that callers can tell errors apart."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+    except ExceptionGroup as errors:
+        first = errors.exceptions[0]
+        raise first from first.__cause__
+
+
+async def for_each(
+    items: AsyncGenerator[T, None], handle: Callable[[T], Awaitable[None]], limit: int
+) -> None:
+    """Handle up to `limit` items at once, and read no further ahead than that."""
+    room = asyncio.Semaphore(limit)
+
+    async def handle_one(item: T) -> None:
+        await handle(item)
+        room.release()
+
+    # The group is innermost, so that a cancellation reaches its tasks before any slow clean-up.
+    async with aclosing(items), task_group() as group:
+        async for item in items:
+            await room.acquire()
+            group.create_task(handle_one(item))
+
+
+@asynccontextmanager
+async def in_background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(coroutine) for coroutine in work]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await uninterrupted(asyncio.wait(tasks))
+
+
+async def repeat(chore: Callable[[], Awaitable[object]], pause: float) -> None:
+    """Do a chore for ever. It must outlive the outages that it is there to repair."""
+    while True:
+        try:
+            await chore()
+        except IngestError as error:
+            logger.warning("%s: %s", chore.__qualname__, error)
+        except Exception:
+            logger.exception("%s failed", chore.__qualname__)
+        await asyncio.sleep(pause)
+
+
+def backoff(first: float = 0.05, longest: float = 1.0) -> Iterator[float]:
+    while True:
+        yield first
+        first = min(first * 2, longest)
+
+
+class KeyedLocks:
+    """First-come locks by name. A name that nobody holds or awaits has no lock object."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def __getitem__(self, name: str) -> asyncio.Lock:
+        return self._locks.setdefault(name, asyncio.Lock())
+
+    def __len__(self) -> int:
+        return len(self._locks)
