@@ -104,6 +104,7 @@ class Queue:
                 "serializer": DBOSPortableJSONSerializer(),
                 "enable_otlp": False,
                 "run_migrations": False,
+                "notification_listener_polling_interval_sec": 0.2,  # stopping waits for one poll
                 "sys_db_pool_size": 4,
                 "sys_db_idle_transaction_timeout_sec": 3,
                 "db_engine_kwargs": {"pool_pre_ping": True},

@@ -1,7 +1,9 @@
 """One Weaviate collection, with its silent limits and failures turned into whole answers or errors."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,20 @@ from ingest_service.ledger.locks import Permit
 # Without a limit a query returns ten rows; above 10,000 it fails, and a delete stops short.
 PAGE_ROWS = 2000
 WRITE_ROWS = 500
+READ_SECONDS = 8
+WRITE_SECONDS = 30
+RESEND_SECONDS = 1
+INDEXING_POLLS = 10
 
 
-@contextmanager
-def translated(reason: Reason = Reason.INDEX_UNAVAILABLE) -> Iterator[None]:
+@asynccontextmanager
+async def translated(reason: Reason = Reason.INDEX_UNAVAILABLE) -> AsyncIterator[None]:
+    """Left alone, the client retries a server that is down for a minute."""
     try:
-        yield
+        async with asyncio.timeout(READ_SECONDS if reason is Reason.INDEX_UNAVAILABLE else WRITE_SECONDS):
+            yield
+    except TimeoutError:
+        raise _failure(reason, "no answer in time") from None
     except WeaviateBaseError as error:
         raise _failure(reason, str(error)) from error
 
@@ -48,7 +58,7 @@ class Collection:
         found: dict[str, Mapping[str, Any]] = {}
         while True:
             filters = matching & Filter.by_id().contains_none(list(found)) if found else matching
-            with translated():
+            async with translated():
                 page = await self.raw.query.fetch_objects(
                     filters=filters, limit=PAGE_ROWS, return_properties=list(properties)
                 )
@@ -57,12 +67,12 @@ class Collection:
                 return found
 
     async def get(self, id: str) -> Mapping[str, Any] | None:
-        with translated():
+        async with translated():
             found = await self.raw.query.fetch_object_by_id(id)
         return found.properties if found else None
 
     async def sample(self, text_property: str, limit: int) -> list[tuple[str, bytes]]:
-        with translated():
+        async with translated():
             page = await self.raw.query.fetch_objects(limit=limit, include_vector=True)
         return [
             (str(text), np.array(next(iter(row.vector.values())), np.float32).tobytes())
@@ -72,30 +82,46 @@ class Collection:
 
     async def insert(self, permit: Permit, objects: Sequence[Object]) -> None:
         for start in range(0, len(objects), WRITE_ROWS):
-            batch: list[Any] = [
-                DataObject(
-                    {name: value for name, value in item.properties.items() if value is not None},
-                    uuid=item.id,
-                    vector=self._vector(item.vector),
-                )
-                for item in objects[start : start + WRITE_ROWS]
-            ]
-            permit.check()
-            with translated(Reason.VECTOR_STORE_WRITE_FAILED):
-                result = await self.raw.data.insert_many(batch)
-            for rejection in result.errors.values():  # these raise nothing by themselves
-                raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, rejection.message)
+            await self._insert_batch(permit, objects[start : start + WRITE_ROWS])
+
+    async def _insert_batch(self, permit: Permit, objects: Sequence[Object]) -> None:
+        batch: list[Any] = [
+            DataObject(
+                {name: value for name, value in item.properties.items() if value is not None},
+                uuid=item.id,
+                vector=self._vector(item.vector),
+            )
+            for item in objects
+        ]
+        permit.check()
+        sent_at = time.monotonic()
+        async with translated(Reason.VECTOR_STORE_WRITE_FAILED):
+            result = await self.raw.data.insert_many(batch)
+        for rejection in result.errors.values():  # these raise nothing by themselves
+            raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, rejection.message)
+        # After a broken call the client waits a second and sends the batch again. Rows that the
+        # first call had stored are then skipped, even if their vectors were never indexed.
+        if time.monotonic() - sent_at >= RESEND_SECONDS:
+            await self._require_indexed(objects)
+
+    async def _require_indexed(self, objects: Sequence[Object]) -> None:
+        these = Filter.by_id().contains_any([item.id for item in objects])
+        for _ in range(INDEXING_POLLS):  # a server may index asynchronously
+            if len(await self.nearest(objects[0].vector, these, len(objects))) == len(objects):
+                return
+            await asyncio.sleep(0.3)
+        raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, "rows were stored without their vectors")
 
     async def patch(self, permit: Permit, id: str, properties: Mapping[str, Any]) -> None:
         permit.check()
-        with translated(Reason.VECTOR_STORE_WRITE_FAILED):
+        async with translated(Reason.VECTOR_STORE_WRITE_FAILED):
             await self.raw.data.update(id, dict(properties))
 
     async def delete(self, permit: Permit, ids: Sequence[str]) -> None:
         for start in range(0, len(ids), PAGE_ROWS):
             doomed = Filter.by_id().contains_any(ids[start : start + PAGE_ROWS])
             permit.check()
-            with translated(Reason.VECTOR_STORE_WRITE_FAILED):
+            async with translated(Reason.VECTOR_STORE_WRITE_FAILED):
                 result = await self.raw.data.delete_many(doomed, verbose=True)
                 for row in result.objects:
                     # An interrupted write can leave ghosts: listed, but neither readable nor deletable.
@@ -103,7 +129,7 @@ class Collection:
                         raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, str(row.error))
 
     async def nearest(self, vector: bytes, filters: Any, limit: int) -> list[tuple[Any, float]]:
-        with translated():
+        async with translated():
             found = await self.raw.query.near_vector(
                 np.frombuffer(vector, np.float32).tolist(),
                 target_vector=self._vector_name,
@@ -116,7 +142,7 @@ class Collection:
     async def with_keywords(
         self, text: str, properties: list[str], filters: Any, limit: int
     ) -> list[tuple[Any, float]]:
-        with translated():
+        async with translated():
             found = await self.raw.query.bm25(
                 text,
                 query_properties=properties,

@@ -11,7 +11,7 @@ from weaviate.classes.init import Auth
 from weaviate.classes.query import Filter
 from weaviate.exceptions import UnexpectedStatusCodeError
 
-from ingest_service.domain.errors import IngestError
+from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.unit import Scope, UnitKey, UnitSettings, tenant_of
 from ingest_service.index.base import Index, Match, Matches, Publication, Query, Row
 from ingest_service.index.weaviate import objects, schema
@@ -48,11 +48,12 @@ class WeaviateIndex(Index):
         self._collections: dict[str, Collection] = {}
 
     async def open(self) -> None:
-        with translated():
+        async with translated():
             await self._client.connect()
-            for name in schema.PROPERTIES:
+        for name in schema.PROPERTIES:
+            async with translated(Reason.VECTOR_STORE_WRITE_FAILED):
                 vector_name = await schema.ensure(self._client, name)
-                self._collections[name] = Collection(self._client, name, vector_name)
+            self._collections[name] = Collection(self._client, name, vector_name)
         refuse_newer("Weaviate index", int(await self.fact("format", str(FORMAT)) or 0), FORMAT)
 
     async def close(self) -> None:
@@ -62,7 +63,7 @@ class WeaviateIndex(Index):
         facts, id = self._collections[FACTS], str(uuid.uuid5(uuid.NAMESPACE_OID, name))
         found = await facts.get(id)
         if found is None and default is not None:
-            with translated():
+            async with translated():
                 try:
                     await facts.raw.data.insert({"name": name, "value": default}, uuid=id)
                 except UnexpectedStatusCodeError:

@@ -1,0 +1,99 @@
+import os
+from contextlib import AsyncExitStack
+
+import pytest
+from hypothesis import settings
+
+from tests.support.fake_weaviate import FakeWeaviate
+from tests.support.iris import Iris
+from tests.support.local import local_service
+from tests.support.postgres import PG_CTL, Postgres
+from tests.support.toy_sidecar import ToySidecar
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("LECTURE_INGEST_")]:
+    del os.environ[name]  # a developer's own service must never be a test's
+
+
+@pytest.fixture(scope="session")
+def toy_sidecar(tmp_path_factory):
+    with ToySidecar(tmp_path_factory.mktemp("toys")) as sidecar:
+        yield sidecar
+
+
+@pytest.fixture
+def toys(toy_sidecar):
+    toy_sidecar.reset()
+    yield toy_sidecar
+    toy_sidecar.release()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not PG_CTL:
+        pytest.skip("PostgreSQL's server is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def fake_weaviate():
+    with FakeWeaviate() as fake:
+        yield fake
+
+
+@pytest.fixture
+def fake_iris(fake_weaviate):
+    iris = Iris(fake_weaviate.url, fake_weaviate.grpc_port)
+    with iris.client:
+        yield iris
+
+
+@pytest.fixture
+def real_iris():
+    if not (url := os.environ.get("TEST_WEAVIATE_URL")):
+        pytest.skip("TEST_WEAVIATE_URL names no disposable Weaviate server")
+    iris = Iris(url, int(os.environ.get("TEST_WEAVIATE_GRPC_PORT", 50051)))
+    with iris.client:
+        iris.drop_everything()
+        yield iris
+
+
+@pytest.fixture(params=["fake", "real"])
+def iris(request):
+    return request.getfixturevalue(f"{request.param}_iris")
+
+
+@pytest.fixture
+def serve(tmp_path, toys):
+    """Starts the service, with quick toy models unless told otherwise."""
+    defaults = {"data": tmp_path / "data", "sidecar": toys.address, "store_wait_seconds": 0.3}
+    return lambda **settings: local_service(**defaults | settings)
+
+
+@pytest.fixture(params=["embedded", "postgres+fake", "postgres+real"])
+def stores(request):
+    """Settings for each pairing of a ledger and an index."""
+    if request.param == "embedded":
+        return {}
+    iris = request.getfixturevalue(f"{request.param.partition('+')[2]}_iris")
+    return iris.settings | {"ledger_url": request.getfixturevalue("postgres").new_database()}
+
+
+@pytest.fixture
+async def start(serve):
+    """Like `serve`, but the service lasts until the test ends."""
+    async with AsyncExitStack() as stack:
+        yield lambda **settings: stack.enter_async_context(serve(**settings))
+
+
+@pytest.fixture
+async def api(start):
+    return await start()
+
+
+@pytest.fixture
+async def any_api(stores, start):
+    return await start(**stores)

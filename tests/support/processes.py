@@ -1,0 +1,81 @@
+"""The product's own commands as child processes."""
+
+import asyncio
+import inspect
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+COMMAND = [str(Path(sys.executable).with_name("lecture-ingest"))]
+ROOT = Path(__file__).parents[2]
+
+
+def environment(**settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("LECTURE_INGEST_")}
+    return inherited | {f"LECTURE_INGEST_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def run(*arguments, **settings):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=environment(**settings), capture_output=True, text=True, timeout=120)
+
+
+class Server:
+    """`serve` or `sidecar`, from its "Ready" line until it is stopped."""
+
+    def __init__(self, name, data, port=0, command=COMMAND, **settings):
+        self.data = Path(data)
+        self.data.mkdir(parents=True, exist_ok=True)
+        self.log = self.data / f"{name}-{port}.log"
+        self._command = [*command, name, "--data", str(data), "--port", str(port)]
+        self._settings = settings
+        self.process = None
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self._command, env=environment(**self._settings), stdout=subprocess.PIPE, stderr=log, cwd=ROOT
+            )
+        with self.process.stdout:
+            line = self.process.stdout.readline().decode()
+        if not line.startswith("Ready on "):
+            self.process.wait()
+            raise RuntimeError(self.log.read_text()[-2000:])
+        self.address = line.split()[-1]
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            return self.process.wait(30)
+        except subprocess.TimeoutExpired:
+            self.kill()
+            raise
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+async def until(condition, seconds=60):
+    """Wait for something that must happen, and return the condition's value."""
+    give_up_at = time.monotonic() + seconds
+    while True:
+        value = condition()
+        if value := await value if inspect.isawaitable(value) else value:
+            return value
+        assert time.monotonic() < give_up_at, "the awaited condition never held"
+        await asyncio.sleep(0.01)
