@@ -6,11 +6,11 @@ import threading
 import grpc
 import pytest
 from google.rpc.error_details_pb2 import RetryInfo
-from lecture_ingest.v1 import ingest_pb2 as pb
 
 from ingest_service.ledger import jobs
 from ingest_service.pipeline import slides
 from ingest_service.tasks import uninterrupted
+from lecture_ingest.v1 import ingest_pb2 as pb
 from tests.support.api import UNIT, Gate, Job, detail, refusal, unit
 from tests.support.media import pdf, wav
 from tests.support.processes import free_port, until

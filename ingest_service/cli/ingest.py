@@ -1,12 +1,12 @@
 """The `ingest` command: upload, then follow the job."""
 
+import re
 import signal
 import sys
 import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import grpc
 
@@ -45,7 +45,9 @@ def ingest(client: Client) -> int:
 
 def source_for(client: Client, location: str, bars: Bars) -> pb.Source:
     if "://" in location:
-        return pb.Source(url=location, name=Path(urlsplit(location).path).name)
+        return pb.Source(
+            url=location, name=re.split("[?#]", location)[0].rpartition("/")[2].rpartition("@")[2]
+        )
     path = Path(location)
     problems: list[OSError] = []
 

@@ -24,6 +24,7 @@ FRAME_SAMPLES = SAMPLE_RATE // 50
 PAUSE_FRAMES = 15
 SILENT_PEAK = 8
 GAP_SECONDS = 0.25
+CLOCK_JUMP_SECONDS = 10
 MISSING_SECONDS = 1.0
 
 
@@ -92,6 +93,7 @@ def _decoded(container: InputContainer) -> Iterator[bytes]:
     stream = container.streams.best("audio") or container.streams.audio[0]
     origin = (container.start_time or 0) / av.time_base
     position = reached = 0.0
+    clock_may_jump = container.format.flags & av.format.Flags.ts_discont.value  # it wraps, or restarts
     resampler, source_format = av.AudioResampler("s16", "mono", SAMPLE_RATE), None
 
     def resampled(frame: av.AudioFrame | None) -> Iterator[bytes]:
@@ -106,6 +108,8 @@ def _decoded(container: InputContainer) -> Iterator[bytes]:
             continue
         for frame in _frames(packet):
             gap = 0 if frame.time is None else frame.time - origin - position
+            if clock_may_jump and abs(gap) > CLOCK_JUMP_SECONDS:
+                origin, gap = origin + gap, 0
             while gap > GAP_SECONDS:
                 silence = min(gap, WINDOW_SECONDS)
                 yield bytes(2 * round(silence * SAMPLE_RATE))

@@ -1,16 +1,17 @@
 """Separates each slide's own content from what the deck's template puts around it."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ingest_service.domain.lecture import NO_NUMBER, Page
-from ingest_service.read.layout import Box, PageLayout
+from ingest_service.read.layout import Box, PageLayout, Picture
 from ingest_service.read.page_numbers import FOOTER, HEADER, PrintedNumber, printed_numbers
 
 FIGURE_AREA = 0.04
 FIGURE_STROKES = 8
 THIN = 0.015
+EDGE = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Slide:
 
 def slides_of(layouts: Sequence[PageLayout]) -> list[Slide]:
     numbers = printed_numbers(layouts)
-    template = _repeated([[*layout.pictures, *layout.drawings] for layout in layouts])
+    template = _template(layouts)
     slides = []
     for position, layout in enumerate(layouts):
         number = numbers.get(position)
@@ -37,16 +38,22 @@ def slides_of(layouts: Sequence[PageLayout]) -> list[Slide]:
     return slides
 
 
-def _repeated(pages: Sequence[Iterable[Hashable]]) -> set[Hashable]:
-    counts = Counter(item for page in pages for item in set(page))
-    return {item for item, count in counts.items() if count >= 3 and count > 0.6 * len(pages)}
+def _template(layouts: Sequence[PageLayout]) -> set[Picture | Box]:
+    """What most pages have along their edges. A repeated figure in the middle is still a figure."""
+    counts = Counter(item for layout in layouts for item in {*layout.pictures, *layout.drawings})
+    repeated = (item for item, count in counts.items() if count >= max(3, 0.6 * len(layouts)))
+    return {item for item in repeated if _touches_edge(item.box if isinstance(item, Picture) else item)}
+
+
+def _touches_edge(box: Box) -> bool:
+    return min(box.left, box.top, 1 - box.right, 1 - box.bottom) < EDGE
 
 
 def _in_margin(box: Box) -> bool:
     return box.bottom < HEADER or box.top > FOOTER
 
 
-def _has_figure(layout: PageLayout, template: set[Hashable]) -> bool:
+def _has_figure(layout: PageLayout, template: set[Picture | Box]) -> bool:
     pictures = [item.box for item in layout.pictures if item not in template or not layout.lines]
     if sum(box.area for box in pictures if not _in_margin(box)) >= FIGURE_AREA:
         return True

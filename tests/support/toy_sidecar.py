@@ -21,7 +21,7 @@ class TritonPythonModel(Adapter):
 class Toys:
     """A model repository with the product's own configurations, but for their weights and delays."""
 
-    def __init__(self, folder, vector_size=64):
+    def __init__(self, folder, vector_size=64, batch_seconds=0.001):
         self.control, self.repository = folder / "control", folder / "repository"
         self.control.mkdir(parents=True)
         extra = {"control": self.control, "size": vector_size}
@@ -29,7 +29,12 @@ class Toys:
             (self.repository / model / "1").mkdir(parents=True)
             source = MODEL_FILE.format(root=str(ROOT), name=model.title())
             (self.repository / model / "1/model.py").write_text(source)
-            lines = (TEMPLATE / model / "config.pbtxt").read_text().replace("100000", "1000").splitlines()
+            lines = (
+                (TEMPLATE / model / "config.pbtxt")
+                .read_text()
+                .replace("100000", f"{batch_seconds * 1e6:.0f}")
+                .splitlines()
+            )
             lines = [line for line in lines if 'key: "source"' not in line]
             lines += [
                 f'parameters {{ key: "{k}" value {{ string_value: "{v}" }} }}' for k, v in extra.items()
@@ -68,9 +73,9 @@ class Toys:
 
 
 class ToySidecar(Toys):
-    def __init__(self, folder, vector_size=64, **settings):
-        super().__init__(folder, vector_size)
-        self.server = Server("sidecar", folder / "data", model_repository=self.repository, **settings)
+    def __init__(self, folder, **options):
+        super().__init__(folder, **options)
+        self.server = Server("sidecar", folder / "data", model_repository=self.repository)
 
     def __enter__(self):
         self.address = self.server.start().address

@@ -13,7 +13,7 @@ from weaviate.classes.config import (
     Tokenization,
     VectorDistances,
 )
-from weaviate.exceptions import UnexpectedStatusCodeError
+from weaviate.exceptions import WeaviateBaseError
 
 CHUNKS = "Lectures"
 SPEECH = "LectureTranscriptions"
@@ -128,6 +128,6 @@ async def _unless_beaten(change: Awaitable[object], done: Callable[[], Awaitable
     """Iris or another replica may make the same change at the same time."""
     try:
         await change
-    except UnexpectedStatusCodeError:
+    except WeaviateBaseError:
         if not await done():
             raise

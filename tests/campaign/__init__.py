@@ -1,0 +1,1 @@
+"""Seeded campaigns of random operations and faults, with a reader checking throughout."""

@@ -1,0 +1,146 @@
+"""Instructors who upload, cancel, delete and hide at random, and a student who keeps reading."""
+
+import asyncio
+import random
+import re
+import time
+from collections import Counter
+from functools import cache
+
+import grpc
+
+from tests.campaign.history import HIDDEN_PAGE, Change, History, Read, pages_of
+from tests.support.api import FAR_FUTURE, Job, unit
+from tests.support.media import pdf
+
+RETRIED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
+WEIGHTS = {"upload": 12, "cancel": 2, "delete": 2, "hide": 1, "show": 1}
+
+
+@cache
+def deck_of(version):
+    return pdf(f"v{version}", len(pages_of(version)))
+
+
+class Traffic:
+    def __init__(self, apis, seed, units, longest_pause):
+        self.apis = apis
+        self.seed = seed
+        self.histories = [History(unit(number)) for number in range(1, units + 1)]
+        self.longest_pause = longest_pause
+        self.sent = Counter()
+        self._versions = 0
+        self._random = random.Random(seed)
+        self._watchers = []
+
+    async def run(self, is_enough):
+        """Returns once every job has ended and every unit has been read a last time."""
+        readers = [asyncio.create_task(self._keep_reading(api)) for api in self.apis]
+        try:
+            await asyncio.gather(*(self._instruct(history, is_enough) for history in self.histories))
+            await asyncio.wait_for(asyncio.gather(*self._watchers), 120)  # or a job is stuck
+            for history in self.histories:
+                for change in history.of_kind("upload"):
+                    change.job = await self._insist(lambda api, id=change.job.id: api.job(id))
+                for source in ("search", "unit"):
+                    await self._insist(
+                        lambda api, history=history, source=source: self._read(api, history, source)
+                    )
+            for reader in filter(asyncio.Task.done, readers):
+                reader.result()
+        finally:
+            for task in readers + self._watchers:
+                task.cancel()
+
+    def violations(self):
+        return [problem for history in self.histories for problem in history.violations()]
+
+    def summary(self):
+        jobs = [change.job for history in self.histories for change in history.of_kind("upload")]
+        states = Counter(job.error.reason or Job.State.Name(job.state) for job in jobs)
+        return {
+            "sent": dict(self.sent),
+            "jobs": dict(states),
+            "reads": sum(len(h.reads) for h in self.histories),
+        }
+
+    async def _instruct(self, history, is_enough):
+        chance = random.Random(f"{self.seed} {history.unit.unit_id}")
+        while not is_enough(self):
+            (kind,) = chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
+            change = Change(kind, time.monotonic())
+            await self._send(history, change, waits=chance.random() < 0.5)
+            change.answered_at = time.monotonic()
+            history.changes.append(change)
+            self.sent[kind] += 1
+            await asyncio.sleep(chance.random() ** 2 * self.longest_pause)
+
+    async def _send(self, history, change, waits):
+        of = history.unit
+        if change.kind == "upload":
+            self._versions += 1
+            change.version = self._versions
+            fields = {"unit": of, "request_id": f"r{change.version}", "revision": change.version}
+
+            async def upload(api):
+                if not waits:
+                    return await api.submit(deck_of(change.version), **fields)
+                call = await api.start(deck_of(change.version), **fields)
+                call.stream.cancel()
+                return call.messages[0]
+
+            change.job = await self._insist(upload)
+            self._watchers.append(asyncio.create_task(self._watch(change)))
+        elif change.kind == "cancel":
+            for latest in history.of_kind("upload")[-1:]:
+                latest.cancelled = True
+                await self._insist(lambda api, id=latest.job.id: api.cancel(id))
+        elif change.kind == "delete":
+            await self._insist(lambda api: api.delete(of))
+        else:
+            await self._insist(
+                lambda api: api.hide([HIDDEN_PAGE], FAR_FUTURE * (change.kind == "hide"), unit=of)
+            )
+
+    async def _watch(self, change):
+        change.outcome = (await self._insist(lambda api: api.ended(change.job.id))).state
+        if change.outcome == Job.SUCCEEDED:
+            change.seen_live_at = time.monotonic()
+
+    async def _insist(self, call):
+        """Like a gateway: try any replica until one answers. Every call may be repeated."""
+        async with asyncio.timeout(180):
+            while True:
+                try:
+                    return await call(self._random.choice(self.apis))
+                except grpc.aio.AioRpcError as error:
+                    if error.code() not in RETRIED:
+                        raise
+                await asyncio.sleep(0.05)
+
+    async def _keep_reading(self, api):
+        while True:
+            try:
+                await self._read(
+                    api, self._random.choice(self.histories), self._random.choice(["search", "unit"])
+                )
+            except grpc.aio.AioRpcError as error:
+                if error.code() not in RETRIED:
+                    raise
+                await asyncio.sleep(0.1)
+            await asyncio.sleep(self.longest_pause / 50)
+
+    async def _read(self, api, history, source):
+        began_at = time.monotonic()
+        if source == "search":
+            parts = (await api.search(unit_id=history.unit.unit_id)).hits
+        else:
+            try:
+                parts = (await api.unit(history.unit)).pages
+            except grpc.aio.AioRpcError as error:
+                if error.code() is not grpc.StatusCode.NOT_FOUND:
+                    raise
+                parts = []
+        pages = [(int(re.search(r"v(\d+)", part.text)[1]), part.page_number) for part in parts if part.text]
+        assert len(pages) == len(set(pages)), f"a page was found twice: {pages}"
+        history.reads.append(Read(began_at, time.monotonic(), set(pages)))

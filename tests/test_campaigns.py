@@ -1,0 +1,60 @@
+"""Short forms of the campaigns in `benchmarks`, and proof that their checker can fail."""
+
+import pytest
+
+from tests.campaign.faults import FAULTS, SABOTEUR, Campaign
+from tests.campaign.history import Change, History, Read
+from tests.campaign.races import races
+from tests.support.api import UNIT, Job
+from tests.support.toy_sidecar import ToySidecar
+
+
+async def test_random_supersessions_cancels_and_deletes_break_no_promise(tmp_path, toys):
+    violations, summary = await races(tmp_path, toys, seed=1, interruptions=60)
+
+    assert violations == []
+    assert summary["jobs"]["SUCCEEDED"] > 0
+
+
+@pytest.mark.parametrize(("broken", "is_caught"), [("event", False), ("event guard", True)])
+async def test_the_guard_alone_holds_and_the_checker_catches_a_broken_one(tmp_path, toys, broken, is_caught):
+    violations, _ = await races(tmp_path, toys, seed=2, interruptions=30, command=SABOTEUR, broken=broken)
+
+    assert any("stale read" in violation for violation in violations) if is_caught else violations == []
+
+
+@pytest.mark.timeout(600)
+async def test_three_replicas_break_no_promise_under_every_fault(
+    tmp_path, postgres, fake_weaviate, fake_iris
+):
+    with ToySidecar(tmp_path / "toys") as toys:
+        campaign = Campaign(
+            tmp_path / "data",
+            toys,
+            postgres,
+            fake_iris,
+            lambda: (fake_weaviate.stop(), fake_weaviate.start()),
+        )
+        violations, summary = await campaign.run(seed=1, faults=FAULTS, jobs=60)
+
+    assert violations == []
+    assert len(summary["faults"]) == len(FAULTS)
+
+
+@pytest.mark.parametrize(
+    ("pages", "violation"),
+    [
+        ({(2, 1), (2, 3), (2, 4)}, None),
+        (set(), "empty read"),
+        ({(1, 1), (1, 3)}, "stale read"),
+        ({(1, 1), (2, 3), (2, 4)}, "mixed read"),
+        ({(2, 1), (2, 3)}, "partial read"),
+        ({(2, 1), (2, 2), (2, 3), (2, 4)}, "hidden slide seen"),
+    ],
+)
+def test_the_checker_knows_each_kind_of_bad_read(pages, violation):
+    job = Job(state=Job.SUCCEEDED, events=[{"text": "succeeded"}])
+    uploads = [Change("upload", n, n, version=n, job=job, seen_live_at=n) for n in (1, 2)]
+    found = History(UNIT, [*uploads, Change("hide", 3, 3)], [Read(4, 5, pages)]).violations()
+
+    assert [violation in text for text in found] == ([True] if violation else [])

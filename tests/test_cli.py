@@ -1,0 +1,116 @@
+"""The command line, against a real `serve`."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.media import pdf, wav
+from tests.support.processes import COMMAND, Server, environment, free_port, run
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, toy_sidecar):
+    with Server("serve", tmp_path_factory.mktemp("data"), sidecar=toy_sidecar.address) as server:
+        yield server
+
+
+@pytest.fixture
+def cli(server, toys, tmp_path, monkeypatch):
+    """Runs a command for a tenant of its own, in a folder with a deck and a talk."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my deck.pdf").write_bytes(pdf("a"))
+    (tmp_path / "talk.wav").write_bytes(wav(70))
+
+    def cli(*arguments):
+        return run(*arguments, **cli.settings)
+
+    cli.settings = {"target": server.address, "base_url": f"https://lms.example/{tmp_path.name}"}
+    cli.json = lambda *arguments: json.loads(cli(*arguments, "--json").stdout)
+    return cli
+
+
+def test_the_json_of_a_job_a_unit_and_a_search_has_every_promised_field(cli):
+    job = cli.json("ingest", "my deck.pdf", "talk.wav", "--unit", 7)
+    unit, found = cli.json("show", "--unit", 7), cli.json("search", "p2", "--limit", 1)
+
+    assert (job["state"], job["supersededBy"], job["error"]) == (
+        "SUCCEEDED",
+        "",
+        {"reason": "", "message": ""},
+    )
+    assert job["counters"]["modelCalls"] > job["counters"]["reused"] == 0
+    assert unit["pages"][0].keys() == {"pageNumber", "displayNumber", "label", "text", "description"}
+    assert unit["transcript"][0].keys() == {"startSeconds", "endSeconds", "text", "pageNumber"}
+    assert unit["transcript"][-1]["endSeconds"] == 70
+    (hit,) = found["hits"]
+    assert (hit["unitId"], hit["pageNumber"], hit["startSeconds"], hit["score"]) == ("7", 2, 0, 1)
+
+
+def test_a_session_in_plain_text(cli):
+    ingested = cli("ingest", "my deck.pdf", "talk.wav")
+
+    assert ingested.returncode == 0
+    assert all(stage in ingested.stderr for stage in ("read", "describe", "transcribe", "embed", "publish"))
+    assert "unit 1, page 2" in cli("search", "Point", "p2").stdout.splitlines()[0]
+    assert "Page 3, printed as 3" in cli("show").stdout
+    assert "succeeded" in cli("jobs", cli("jobs").stdout.split()[0]).stdout
+    assert cli("delete", "--purge").returncode == 0
+    assert (cli("show").returncode, cli("search", "p2").stdout) == (1, "Nothing found.\n")
+
+
+def test_a_detached_job_can_be_watched_or_cancelled(cli, toys):
+    toys.hold("describe")
+    first, second = (cli.json("ingest", "my deck.pdf", "--detach", "--unit", number) for number in (1, 2))
+
+    assert cli.json("cancel", first["id"])["state"] == "CANCELLED"
+    assert cli("jobs", first["id"], "--watch").returncode == 1
+    toys.release()
+    assert cli.json("jobs", second["id"], "--watch")["state"] == "SUCCEEDED"
+
+
+@pytest.mark.parametrize(
+    ("interruption", "status", "state"), [("ctrl-c", 130, "CANCELLED"), ("upload", 1, "SUPERSEDED")]
+)
+async def test_an_interrupted_ingest_does_not_exit_with_zero(cli, toys, interruption, status, state):
+    toys.hold("describe")
+    command = [*COMMAND, "ingest", "my deck.pdf", "--json"]
+    with subprocess.Popen(command, env=environment(**cli.settings), stdout=subprocess.PIPE) as process:
+        await toys.until_busy("describe")
+        process.send_signal(signal.SIGINT) if interruption == "ctrl-c" else cli("ingest", "talk.wav")
+        job = json.load(process.stdout)
+
+    assert (process.returncode, job["state"]) == (status, state)
+    assert cli.json("jobs", job["id"])["state"] == state
+
+
+def test_errors_name_their_cause_without_a_traceback(cli, tmp_path):
+    (tmp_path / "bad\x1b[2J.pdf").write_bytes(b"%PDF-")
+    cases = {
+        ("ingest", "missing.pdf"): "Cannot read missing.pdf: No such file",
+        ("ingest", "."): "Is a directory",
+        ("ingest", "bad\x1b[2J.pdf"): "PDF_DAMAGED",
+        ("ingest", "http://[broken"): "SOURCE_FORBIDDEN",
+        ("ingest", "talk.wav", "--base-url", "lms"): "base_url must be",
+        ("jobs", "nothing"): "JOB_NOT_FOUND",
+        ("jobs", "--target", f"127.0.0.1:{free_port()}"): "Start `lecture-ingest serve`",
+        ("serve", "--host", "0.0.0.0"): "no credentials to check",
+        ("serve", "--role", "worker"): "LECTURE_INGEST_LEDGER_URL",
+        ("serve", "--port", "many"): "LECTURE_INGEST_PORT",
+    }
+    for arguments, cause in cases.items():
+        done = cli(*arguments)
+        assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+        assert "Traceback" not in done.stderr
+        assert "\x1b" not in done.stderr
+    assert cli.json("ingest", "missing.pdf")["error"]["reason"] == "SOURCE_NOT_FOUND"
+
+
+def test_doctor_says_what_is_unreachable(cli, tmp_path):
+    assert cli("doctor").returncode == 0
+    with Server("serve", tmp_path / "data", sidecar=f"127.0.0.1:{free_port()}") as lonely:
+        checks = cli.json("doctor", "--target", lonely.address)["checks"]
+
+    assert [check["name"] for check in checks if not check["ok"]] == ["sidecar"]
+    assert "No service answers" in cli("doctor", "--target", lonely.address).stdout

@@ -1,0 +1,148 @@
+"""Pages, printed numbers, figures and passages."""
+
+import pymupdf
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ingest_service.domain.lecture import Page, Segment
+from ingest_service.pipeline.passages import SLIDE_BYTES, slide_passages, speech_passages
+from ingest_service.read import pdf
+from ingest_service.read.deck import slides_of
+from ingest_service.read.processes import Limits
+
+LIMITS = Limits(30, 2000, 12)
+FOOT, HEAD = (640, 392), (640, 22)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(count, draw, finish=lambda document: None):
+        with pymupdf.open() as document:
+            for _ in range(count):
+                document.new_page(width=720, height=405)
+            for number in range(1, count + 1):
+                draw(document[number - 1], number)
+            finish(document)
+            document.save(read.path)
+        return slides_of(list(pdf.layouts(read.path, LIMITS)))
+
+    read.path = tmp_path / "deck.pdf"
+    return read
+
+
+def printed(slides):
+    return [slide.page.display_number for slide in slides]
+
+
+@pytest.mark.parametrize("place", [FOOT, HEAD, (20, 392), (350, 392)])
+@pytest.mark.parametrize(
+    "style", ["{}", "{} / 12", "Slide {}", "Seite {} von 12", "- {} -", "DB | {}", "{} | DB"]
+)
+def test_printed_numbers_are_found_and_kept_out_of_the_text(read, style, place):
+    def draw(page, number):
+        page.insert_text((40, 200), "Body")
+        if number > 1:
+            page.insert_text(place, style.format(number + 6), fontsize=9)
+
+    slides = read(6, draw)
+
+    assert printed(slides) == [-1, 8, 9, 10, 11, 12]
+    assert {slide.page.text for slide in slides[1:]} == {"Body\nDB" if "DB" in style else "Body"}
+
+
+def test_fault_10_overlay_steps_share_their_printed_number(read):
+    shown = ["", "1", "2", "2", "3"]
+
+    assert printed(read(5, lambda page, n: page.insert_text(FOOT, shown[n - 1]))) == [-1, 1, 2, 2, 3]
+
+
+def test_fault_11_neither_a_constant_footer_nor_a_counting_title_is_a_page_number(read):
+    def draw(page, number):
+        page.insert_text((40, 42), f"Example {number}", fontsize=24)
+        page.insert_text((100, 200), str(number))
+        page.insert_text(FOOT, "Lecture 6", fontsize=9)
+        page.insert_text((40, 392), "2027", fontsize=9)
+
+    assert printed(read(8, draw)) == [-1] * 8
+
+
+def test_numbers_are_found_on_turned_pages(read):
+    def draw(page, number):
+        page.set_rotation(90)
+        page.insert_text(pymupdf.Point(370, 700) * page.derotation_matrix, str(number), rotate=90)
+
+    assert printed(read(4, draw)) == [1, 2, 3, 4]
+
+
+def test_page_labels_are_kept(read):
+    labels = [{"startpage": 0, "style": "r", "firstpagenum": 3}, {"startpage": 2, "style": "D"}]
+    slides = read(3, lambda page, number: None, lambda document: document.set_page_labels(labels))
+
+    assert [slide.page.label for slide in slides] == ["iii", "iv", "1"]
+
+
+def test_fault_12_code_and_formulas_pass_through_unchanged(read):
+    text = r'{"a": [1]} \frac{x}{y} %s {0} <b>&amp;'
+
+    assert read(1, lambda page, _: page.insert_text((40, 200), text))[0].page.text == text
+
+
+def test_a_figure_is_told_from_the_template_s_background(read):
+    def picture(shade):
+        return pymupdf.Pixmap(pymupdf.csGRAY, 8, 8, bytes([shade]) * 64, 0)
+
+    def draw(page, number):
+        page.insert_image(page.rect, pixmap=picture(250), keep_proportion=False)
+        page.insert_text((40, 70), "Title")
+        if number == 3:
+            page.insert_image((200, 120, 450, 320), pixmap=picture(20))
+
+    assert [slide.has_figure for slide in read(5, draw)] == [False, False, True, False, False]
+
+
+def test_the_model_sees_neither_number_nor_navigation_nor_progress_bar(read):
+    def draw(page, number):
+        page.draw_circle((300, 200), 60, fill=(1, 0, 0))
+        page.insert_text(FOOT, f"{number + 7} / 12", fontsize=9)
+        page.draw_rect((0, 60, 700 * number / 5, 62), fill=(1, 0.5, 0), color=None)
+        for dot in range(1, 6):
+            page.draw_circle((20 * dot, 15), 3, fill=(0, 0, 0) if dot == number else None)
+            page.insert_link(
+                {
+                    "kind": pymupdf.LINK_GOTO,
+                    "page": 0,
+                    "from": pymupdf.Rect(20 * dot - 5, 10, 20 * dot + 5, 20),
+                }
+            )
+
+    blanked = {slide.page.number: slide.blanked for slide in read(5, draw)}
+
+    assert len({jpeg for _, jpeg in pdf.pictures(read.path, LIMITS, blanked, 512)}) == 1
+    assert len({jpeg for _, jpeg in pdf.pictures(read.path, LIMITS, dict.fromkeys(blanked, ()), 512)}) == 5
+
+
+WORDS = st.text(st.characters(categories=["L", "N", "P"]), min_size=1, max_size=300)
+LINES = st.lists(st.lists(WORDS, min_size=1, max_size=12).map(" ".join), max_size=30)
+
+
+@given(LINES)
+def test_a_page_s_passages_fit_and_hold_all_its_text(lines):
+    first, *rest = slide_passages(Page(1, text="\n".join(lines)))
+
+    assert all(len(passage.text.encode()) <= SLIDE_BYTES for passage in (first, *rest))
+    body = first.text + "".join(passage.text.partition("\n")[2] for passage in rest)
+    assert "".join(body.split()) == "".join("".join(lines).split())
+
+
+@given(st.lists(st.tuples(WORDS, st.floats(0.1, 40), st.integers(0, 2)), max_size=30))
+def test_speech_passages_keep_every_word_in_order_and_never_span_two_pages(parts):
+    segments, time = [], 0.0
+    for text, seconds, page in parts:
+        segments.append(Segment(time, time := time + seconds, text, page))
+    passages = speech_passages(segments)
+
+    assert " ".join(passage.text for passage in passages) == " ".join(segment.text for segment in segments)
+    for segment in segments:
+        (holder,) = [item for item in passages if item.start <= segment.start and segment.end <= item.end]
+        assert holder.page == segment.page

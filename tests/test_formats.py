@@ -1,0 +1,120 @@
+"""Stored data opens in later releases, and can move to another index or embedding model."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from ingest_service.domain.errors import IngestError
+from ingest_service.ledger import migrations
+from ingest_service.ledger.database import Ledger
+from tests.support.api import UNIT, Job, refusal, unit
+from tests.support.media import pdf, wav
+from tests.support.processes import ROOT, run
+from tests.support.toy_sidecar import ToySidecar
+
+
+def restore(data, version):
+    """A data folder as that release left it. These dumps are never edited."""
+    for dump in (ROOT / f"tests/formats/{version}").rglob("*.sql"):
+        file = data / dump.relative_to(ROOT / f"tests/formats/{version}").with_suffix(".db")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(file)) as db:
+            db.executescript(dump.read_text())
+
+
+async def test_format_1_opens_whole(serve, tmp_path):
+    restore(tmp_path / "data", 1)
+    async with serve(sidecar="127.0.0.1:1") as api:
+        stored, jobs = await api.unit(include_hidden=True), (await api.jobs()).jobs
+        found = (await api.search("Topic exam")).hits
+
+    assert [page.text for page in stored.pages] == [f"Topic a\nPoint p{n} of a" for n in (1, 2)]
+    assert (stored.settings.metadata.unit_name, stored.transcript[0].end_seconds) == ("Named", 2)
+    assert [(job.state, job.error.reason) for job in jobs] == [
+        (Job.FAILED, "SOURCE_EMPTY"),
+        (Job.SUCCEEDED, ""),
+    ]
+    assert {(hit.page_number, hit.faq_id) for hit in found} == {(1, 0), (0, 1)}  # page 2 is hidden
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+async def test_steps_run_once_in_order_and_a_newer_ledger_is_refused(request, tmp_path, monkeypatch, kind):
+    url = (
+        f"sqlite:///{tmp_path}/db" if kind == "sqlite" else request.getfixturevalue("postgres").new_database()
+    )
+    ran = []
+    with closing(Ledger(url)) as ledger:
+        await ledger.write(migrations.migrate)
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                migrations, "STEPS", [*migrations.STEPS, lambda _: ran.append(1), lambda _: ran.append(2)]
+            )
+            for _ in range(2):
+                await ledger.write(migrations.migrate)
+
+        assert ran == [1, 2]
+        with pytest.raises(IngestError, match="Upgrade lecture-ingest"):
+            await ledger.write(migrations.migrate)
+
+
+async def test_a_newer_index_is_refused(api):
+    await api.publish(pdf("a"))
+    with closing(sqlite3.connect(next(api.service.settings.data.glob("index/*-1.db")))) as db:
+        db.execute("PRAGMA user_version = 99")
+
+    assert await refusal(api.search()) == ("FAILED_PRECONDITION", "FORMAT_TOO_NEW")
+
+
+@pytest.fixture
+async def filled(serve, tmp_path):
+    async with serve() as api:
+        await api.publish(pdf("a"), wav())
+        await api.publish(pdf("b"), unit=unit(2))
+        await api.hide([2])
+        await api.faq("exam")
+    return tmp_path / "data"
+
+
+async def assert_all_there(api):
+    hits = (await api.search("Topic exam")).hits
+    assert sorted((hit.unit_id, hit.page_number) for hit in hits) == [
+        (0, 0),
+        (1, 1),
+        (1, 3),
+        (2, 1),
+        (2, 2),
+        (2, 3),
+    ]
+
+
+async def test_reindex_moves_units_to_weaviate_without_a_model(filled, serve, toys, iris):
+    with pytest.raises(IngestError, match="reindex"):
+        async with serve(**iris.settings):
+            pass
+    calls = toys.calls()
+    done = run("reindex", "--data", filled, sidecar=toys.address, **iris.settings)
+
+    assert (done.returncode, toys.calls() - calls) == (0, 1), done.stderr  # the FAQ
+    async with serve(**iris.settings) as api:
+        await assert_all_there(api)
+    assert not any("p2" in text for text in iris.readable(UNIT))
+
+
+async def test_another_embedder_is_refused_until_reindex_which_only_embeds(filled, serve, tmp_path):
+    with ToySidecar(tmp_path / "other", vector_size=32) as other:
+        async with serve(sidecar=other.address) as api:
+            assert await refusal(api.search()) == ("FAILED_PRECONDITION", "INDEX_MISMATCH")
+            assert (await api.ingest(pdf("c"))).error.reason == "INDEX_MISMATCH"
+            assert "Another process" in run("reindex", "--data", filled, sidecar=other.address).stderr
+        other.order("fail", "embed")
+        assert run("reindex", "--data", filled, sidecar=other.address).returncode == 1
+        with pytest.raises(IngestError, match="has not finished"):
+            async with serve(sidecar=other.address):
+                pass
+        other.release()
+        assert run("reindex", "--data", filled, sidecar=other.address).returncode == 0
+
+        assert other.began("describe") == other.began("transcribe") == []
+        async with serve(sidecar=other.address) as api:
+            await assert_all_there(api)

@@ -1,0 +1,190 @@
+"""The real models, without Triton. The first run downloads them."""
+
+import io
+import json
+
+import numpy as np
+import pymupdf
+import pytest
+import torch
+from google.protobuf import text_format
+from PIL import Image
+from transformers import Qwen3_5Config, Qwen3_5ForConditionalGeneration
+from tritonclient.grpc import model_config_pb2
+
+from inference_sidecar import contract, repository
+from inference_sidecar.batch import Batch
+from inference_sidecar.models.describer import Describer, describe
+from inference_sidecar.models.embedder import Embedder
+from inference_sidecar.models.transcriber import Transcriber
+from ingest_service.demo import sample
+from tests.support.media import RATE, noise, samples_of
+
+pytestmark = pytest.mark.timeout(1200)
+
+
+def parameters_in(folder, model):
+    config = text_format.Parse((folder / model / "config.pbtxt").read_text(), model_config_pb2.ModelConfig())
+    return {name: value.string_value for name, value in config.parameters.items()}
+
+
+@pytest.fixture(scope="module")
+def parameters(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "repository"
+    repository.prepare(repository.TEMPLATE, folder, "cpu", {})
+    return lambda model: parameters_in(folder, model)
+
+
+@pytest.fixture(scope="module")
+def transcriber(parameters):
+    return Transcriber(parameters("transcribe"))
+
+
+@pytest.fixture(scope="module")
+def describer(parameters):
+    return Describer(parameters("describe") | {"max_tokens": "12"})
+
+
+def picture(page):
+    return pymupdf.open(stream=sample.deck(sample.SLIDES))[page].get_pixmap(dpi=51).tobytes("jpeg")
+
+
+class Cancelling(Batch):
+    """Cancels a row when `module` is called for the `nth` time, and notes every call's batch size."""
+
+    def __init__(self, inputs, row, module, nth):
+        self.sizes = []
+        super().__init__(inputs, lambda: {row} if len(self.sizes) >= nth else set())
+        self.hook = module.register_forward_pre_hook(lambda _, inputs: self.sizes.append(len(inputs[0])))
+
+
+def test_embeddings_match_meaning_across_languages_whatever_the_batch(parameters):
+    embedder = Embedder(parameters("embed"))
+    texts = [
+        "Wann ist die Klausur?",
+        "The exam takes place in March.",
+        "B-trees keep keys sorted. " * 300,
+        "",
+    ]
+    together = embedder(Batch([text.encode() for text in texts]))
+    question, answer, other, _ = (np.frombuffer(together[row], np.float32) for row in range(4))
+
+    assert question @ answer > question @ other
+    assert np.frombuffer(embedder(Batch([texts[0].encode()]))[0], np.float32) == pytest.approx(
+        question, abs=1e-5
+    )
+    assert np.linalg.norm(question) == pytest.approx(1)
+
+
+def test_a_model_is_the_same_by_hub_name_and_by_folder(parameters, tmp_path):
+    folder = parameters("embed")["path"]
+    repository.prepare(repository.TEMPLATE, tmp_path / "copy", "cpu", {contract.Model.EMBED: folder})
+
+    assert contract.identity(parameters_in(tmp_path / "copy", "embed")) == contract.identity(
+        parameters("embed")
+    )
+    assert contract.identity(parameters("embed") | {"weights": "other"}) != contract.identity(
+        parameters("embed")
+    )
+
+
+def test_fault_21_speech_gets_true_times_and_its_language_and_silence_gets_no_text(transcriber):
+    talk = samples_of(sample.TALK)
+    windows = [
+        np.concatenate([noise(8, loudness=10), talk]),
+        talk // 40,
+        noise(20, loudness=300),
+        np.zeros(RATE, np.int16),
+    ]
+    results = transcriber(Batch([window.tobytes() for window in windows]))
+    late, quiet, hiss, silence = (json.loads(results[row]) for row in range(4))
+
+    for heard in (late, quiet):
+        text = " ".join(segment["text"] for segment in heard["segments"]).lower()
+        assert heard["language"] == "en"
+        assert "every node holds hundreds of keys" in text
+        assert text.endswith("writing slower.")
+    assert late["segments"][0]["start"] == pytest.approx(8, abs=0.5)
+    assert late["segments"][-1]["end"] == pytest.approx(23.6, abs=0.8)
+    assert hiss["segments"] == silence["segments"] == []
+
+
+def test_a_window_cancelled_while_decoding_leaves_the_batch(transcriber):
+    talk = samples_of(sample.TALK)
+    inputs = [talk.tobytes(), talk[: 7 * RATE].tobytes()]
+    batch = Cancelling(inputs, 0, transcriber._model.proj_out, nth=5)
+    with batch.hook:
+        results = transcriber(batch)
+
+    assert results == {1: transcriber(Batch(inputs[1:]))[0]}
+    assert batch.sizes[:6] == [2, 2, 2, 2, 2, 1]
+
+
+def test_the_describer_gives_the_tokens_of_generate(describer):
+    inputs = describer._inputs(picture(1))
+    plain = describer._model.generate(**inputs, max_new_tokens=12, do_sample=False)[
+        0, inputs["input_ids"].shape[1] :
+    ]
+
+    with torch.inference_mode():
+        assert describe(describer._model, Batch([b""]), {0: lambda: inputs}, 12) == {0: plain.tolist()}
+
+
+def test_a_picture_cancelled_inside_the_encoder_stops_there(describer, monkeypatch):
+    monkeypatch.setattr("inference_sidecar.batch.POLL_SECONDS", 0)
+    layers = describer._model.model.vision_model.encoder.layers
+    inputs, last_layer_calls = [picture(1), picture(2)], []
+    batch = Cancelling(inputs, 0, layers[2].mlp, nth=1)
+    with batch.hook, layers[-1].register_forward_hook(lambda *_: last_layer_calls.append(1)):
+        results = describer(batch)
+
+    assert (list(results), len(last_layer_calls)) == ([1], 1)
+    assert results[1] == describer(Batch(inputs[1:]))[0]
+
+
+def test_the_describer_reads_only_jpeg(describer):
+    Image.new("RGB", (8, 8)).save(png := io.BytesIO(), "PNG")
+
+    with pytest.raises(OSError, match="cannot identify"):
+        describer(Batch([png.getvalue()]))
+
+
+@torch.inference_mode()
+def test_the_gpu_profile_s_architecture_gives_the_tokens_of_generate_while_rows_leave():
+    """Random weights at a tiny size: this holds the 3-D positions and the linear-attention cache."""
+    torch.manual_seed(0)
+    text = {
+        "vocab_size": 128,
+        "hidden_size": 64,
+        "intermediate_size": 64,
+        "num_hidden_layers": 4,
+        "head_dim": 32,
+    }
+    text |= {
+        "num_attention_heads": 2,
+        "num_key_value_heads": 1,
+        "initializer_range": 0.3,
+        "eos_token_id": 127,
+    }
+    text |= {"rope_parameters": {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 1, 1]}}
+    vision = {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "out_hidden_size": 64}
+    config = Qwen3_5Config(text_config=text, vision_config=vision, image_token_id=5, vision_start_token_id=6)
+    model = Qwen3_5ForConditionalGeneration(config).eval()
+
+    def inputs(height, width):
+        tokens = torch.tensor([[1, 6, *[5] * (height * width // 4), 7, 8]])
+        return {
+            "input_ids": tokens,
+            "attention_mask": torch.ones_like(tokens),
+            "mm_token_type_ids": (tokens == 5).int(),
+            "pixel_values": torch.randn(height * width, 3 * 2 * 16 * 16),
+            "image_grid_thw": torch.tensor([[1, height, width]]),
+        }
+
+    rows = [inputs(4, 6), inputs(4, 6), inputs(6, 4), inputs(4, 4)]
+    plain = [model.generate(**row, max_new_tokens=8, do_sample=False)[0, -8:].tolist() for row in rows]
+    batch = Cancelling([b""] * 4, 0, model.lm_head, nth=3)
+
+    assert describe(model, batch, {n: row.copy for n, row in enumerate(rows)}, 8) == dict(
+        list(enumerate(plain))[1:]
+    )

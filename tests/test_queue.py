@@ -1,0 +1,97 @@
+"""Jobs that wait: in order, within bounds, fairly, and through outages."""
+
+import pytest
+
+from tests.support.api import BASE_URL, Job, refusal, unit
+from tests.support.media import pdf
+from tests.support.processes import until
+
+OTHER = "https://other.example"
+QUICK = pdf("quick", 1, figures=False)
+
+
+@pytest.fixture
+async def busy(stores, start, toys):
+    """A service whose one slot is taken until the toys are released."""
+    api = await start(**stores, slots=1, max_queued=30)
+    toys.hold("describe")
+    api.blocker = await api.start(pdf("blocker"), unit=unit(99))
+    await toys.until_busy("describe")
+    return api
+
+
+async def in_starting_order(api, jobs):
+    ended = [await api.ended(job.id, job.unit.base_url) for job in jobs]
+    assert {job.state for job in ended} == {Job.SUCCEEDED}
+    return [job.id for job in sorted(ended, key=lambda job: job.start_time.ToNanoseconds())]
+
+
+async def test_a_submitted_job_returns_at_once_and_is_watched_to_its_end(busy, toys):
+    job = await busy.submit(QUICK)
+
+    assert (job.state, (await busy.job(job.id)).state) == (Job.QUEUED, Job.QUEUED)
+    toys.release()
+    assert (await busy.ended(job.id)).state == Job.SUCCEEDED
+    assert await busy.topics() == {"quick"}
+
+
+async def test_a_queued_job_that_is_superseded_or_cancelled_never_starts(busy, toys):
+    superseded, cancelled = await busy.submit(pdf("old")), await busy.submit(pdf("gone"), unit=unit(2))
+    newer = await busy.submit(QUICK)
+    await busy.cancel(cancelled.id)
+    toys.release()
+    await busy.ended(newer.id)
+
+    for job, state in ((superseded, Job.SUPERSEDED), (cancelled, Job.CANCELLED)):
+        record = await busy.job(job.id)
+        assert (record.state, record.HasField("start_time")) == (state, False)
+    assert len(toys.done("describe")) <= 3
+
+
+async def test_a_successor_goes_first_then_fresh_uploads_then_backlog(busy, toys):
+    backlog = await busy.submit(QUICK, unit=unit(1), backlog=True)
+    fresh = await busy.submit(QUICK, unit=unit(2))
+    successor = await busy.submit(QUICK, unit=unit(99), backlog=True)
+
+    assert await in_starting_order(busy, [backlog, fresh, successor]) == [successor.id, fresh.id, backlog.id]
+
+
+async def test_no_tenant_starves_another(busy, toys):
+    flood = [await busy.submit(QUICK, unit=unit(number)) for number in range(1, 31)]
+    modest = await busy.submit(QUICK, unit=unit(1, OTHER), backlog=True)
+    toys.release()
+
+    # Each free slot goes to a random tenant, so this fails once in 2**30 runs.
+    assert (await in_starting_order(busy, [*flood, modest]))[-1] != modest.id
+
+
+async def test_the_queue_is_bounded_for_each_tenant(start, toys):
+    api = await start(slots=1, max_queued=2)
+    toys.hold("describe")
+    await api.start(pdf("blocker"), unit=unit(99))
+    await toys.until_busy("describe")
+    for number in (1, 2):
+        await api.submit(QUICK, unit=unit(number))
+
+    assert await refusal(api.submit(QUICK, unit=unit(3))) == ("RESOURCE_EXHAUSTED", "QUEUE_FULL")
+    assert await refusal(api.start(QUICK, unit=unit(2))) == ("RESOURCE_EXHAUSTED", "AT_CAPACITY")
+    for accepted in (unit(2), unit(99), unit(3, OTHER)):
+        assert (await api.submit(QUICK, unit=accepted)).state == Job.QUEUED
+
+
+async def test_without_its_ledger_the_service_says_so_and_recovers_by_itself(postgres, start, toys):
+    api = await start(ledger_url=postgres.new_database())
+    toys.hold("describe")
+    running = await api.submit(pdf("a"))
+    await toys.until_busy("describe")
+    postgres.stop()
+    try:
+        toys.release()
+        for call in (api.submit(QUICK, unit=unit(2)), api.job(running.id), api.search()):
+            assert await refusal(call) == ("UNAVAILABLE", "LEDGER_UNAVAILABLE")
+        await until(lambda: toys.done("describe"))
+    finally:
+        postgres.start()
+
+    assert (await api.ended(running.id)).state == Job.SUCCEEDED
+    assert (await api.ended((await api.submit(QUICK, unit=unit(2))).id, BASE_URL)).state == Job.SUCCEEDED

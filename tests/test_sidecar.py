@@ -1,0 +1,184 @@
+"""Real Triton: batching, cancellation and priority, and the supervisor that keeps it running."""
+
+import asyncio
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+from inference_sidecar.contract import Model
+from ingest_service.domain.errors import IngestError
+from ingest_service.infer.triton import Triton
+from tests.support.api import Job, connected
+from tests.support.media import pdf
+from tests.support.processes import Server, run, until
+from tests.support.toy_models import digest
+from tests.support.toy_sidecar import Toys, ToySidecar, descendants
+
+
+@pytest.fixture
+async def triton(toys):
+    client = Triton(toys.address, 5)
+    yield client
+    await client.close()
+
+
+async def queue_behind_a_busy_model(triton, toys, model, requests):
+    """Returns the calls, once Triton has them all waiting. The model hangs until released."""
+    card = await triton.card(model)
+    toys.order("hang", model)
+    blocker = asyncio.create_task(triton.infer(card, [b"blocker"]))
+    await toys.until_busy(model)
+    calls = []
+    for inputs, options in requests:
+        calls.append(asyncio.create_task(triton.infer(card, inputs, **options)))
+        await round_trips(triton)
+    return blocker, calls
+
+
+async def round_trips(triton):
+    """Triton acknowledges neither a queued request nor a cancel, but it reads a connection in order."""
+    for _ in range(20):
+        await triton.card(Model.EMBED)
+
+
+@pytest.fixture
+async def full_batch(tmp_path):
+    """Sends four inputs as four requests to a Triton that waits until its batch is full."""
+    with ToySidecar(tmp_path, batch_seconds=3) as toys:
+        client = Triton(toys.address, 5)
+        card = await client.card(Model.DESCRIBE)
+        yield (
+            toys,
+            lambda inputs: [
+                asyncio.create_task(client.infer(card, [item], label=digest(item))) for item in inputs
+            ],
+        )
+        await client.close()
+
+
+def described(item):
+    return [f"figure {digest(item)}".encode()]
+
+
+async def test_a_cancelled_row_leaves_its_batch_and_its_mates_are_unharmed(full_batch):
+    toys, send = full_batch
+    mates = [b"first", b"second", b"ends in zeros\0\0"]
+    toys.hold("describe")
+    loser, *others = send([b"loser", *mates])
+    await until(lambda: len(toys.began("describe")) == 4)
+    loser.cancel()
+    await until(lambda: f"request dropped model=describe id={digest(b'loser')}" in toys.log())
+    toys.release()
+
+    assert await asyncio.gather(*others) == [described(item) for item in mates]
+    assert digest(b"loser") not in toys.done("describe")
+
+
+async def test_one_bad_input_does_not_fail_its_batch_mates(full_batch):
+    _, send = full_batch
+    mates = [b"first", b"second", b"third"]
+    bad, *others = send([b"poison", *mates])
+
+    assert await asyncio.gather(*others) == [described(item) for item in mates]
+    with pytest.raises(IngestError, match="told to fail"):
+        await bad
+
+
+async def test_a_cancelled_request_that_is_still_queued_is_never_computed(triton, toys):
+    requests = [([b"loser"], {}), ([b"other"], {})]
+    blocker, (loser, other) = await queue_behind_a_busy_model(triton, toys, Model.DESCRIBE, requests)
+    loser.cancel()
+    await round_trips(triton)
+    toys.release()
+    await asyncio.gather(blocker, other)
+
+    assert toys.began("describe") == [digest(b"blocker"), digest(b"other")]
+
+
+async def test_a_query_overtakes_ingestion(triton, toys):
+    batches = [([f"passage {batch} {row}".encode() for row in range(8)], {}) for batch in range(6)]
+    blocker, calls = await queue_behind_a_busy_model(
+        triton, toys, Model.EMBED, [*batches, ([b"query"], {"urgent": True})]
+    )
+    toys.release()
+    await asyncio.gather(blocker, *calls)
+
+    assert toys.done("embed").index(digest(b"query")) <= 1 + 2 * 8  # Triton may have formed two batches
+
+
+@pytest.fixture
+async def supervised(tmp_path):
+    """`serve` with a sidecar of its own."""
+    toys = Toys(tmp_path / "toys")
+    server = Server(
+        "serve", tmp_path / "data", model_repository=toys.repository, sidecar_hang_seconds=2
+    ).start()
+    async with connected(server.address) as api:
+        yield server, toys, api
+    server.kill()
+
+
+@pytest.mark.parametrize(
+    ("process", "fault"),
+    [
+        ("tritonserver", signal.SIGKILL),
+        ("tritonserver", signal.SIGSTOP),
+        ("triton_python", signal.SIGKILL),
+        ("triton_python", "a model that never returns"),
+    ],
+)
+async def test_a_sidecar_that_dies_or_hangs_is_replaced_and_the_job_goes_on(supervised, process, fault):
+    server, toys, api = supervised
+    before = descendants(server, "triton")
+    toys.order("hang" if isinstance(fault, str) else "hold", "describe", 0)
+    call = await api.start(pdf("a"))
+    await toys.until_busy("describe")
+    for victim in [] if isinstance(fault, str) else descendants(server, process):
+        victim.send_signal(fault)
+    await until(lambda: not any(map(is_alive, before)))
+    toys.release()
+
+    assert (await call.finished()).state == Job.SUCCEEDED
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+async def test_nothing_outlives_the_service(supervised, ending):
+    server, toys, api = supervised
+    toys.hold("describe")
+    await api.start(pdf("a", 60))
+    await toys.until_busy("describe")
+    family = descendants(server)
+    launcher = descendants(server, "tritonserver")[0].ppid()
+    regions = list(Path("/dev/shm").glob(f"lecture_ingest_{launcher}_*"))
+    server.process.send_signal(ending)
+
+    await until(lambda: not any(map(is_alive, family)))
+    assert regions
+    await until(lambda: not any(region.exists() for region in regions))
+
+
+async def test_every_socket_is_on_loopback_and_the_service_has_no_torch(supervised):
+    server, _, api = supervised
+    await api.publish(pdf("a"))
+    service = psutil.Process(server.process.pid)
+    sockets = [item for process in (service, *descendants(server)) for item in process.net_connections()]
+
+    hosts = {end.ip.removeprefix("::ffff:") for item in sockets for end in (item.laddr, item.raddr) if end}
+    assert hosts == {"127.0.0.1"}
+    assert not any("torch" in mapping.path for mapping in service.memory_maps())
+
+
+def test_a_model_that_cannot_load_ends_serve_with_its_cause(tmp_path):
+    done = run("serve", "--data", tmp_path / "data", "--port", 0, describe_model=tmp_path)
+
+    assert done.returncode == 1
+    assert "holds no .safetensors weights" in done.stderr

@@ -1,0 +1,142 @@
+"""Names and visibility need no model, outlive content, and hidden text is never readable."""
+
+import asyncio
+import time
+
+import pytest
+
+from tests.support.api import FAR_FUTURE, UNIT, Gate, refusal, unit
+from tests.support.media import pdf, wav
+from tests.support.processes import until
+
+
+async def readable(api):
+    """The pages that a search finds, with 0 for speech. GetUnit must agree."""
+    found = {hit.page_number for hit in (await api.search("Topic spoken figure")).hits}
+    shown = await api.unit()
+    pages = {page.page_number for page in shown.pages if page.text or page.description}
+    assert found == pages | {segment.page_number for segment in shown.transcript}
+    return found
+
+
+async def test_fault_28_a_rename_makes_no_model_call_and_survives_ingestions(any_api, toys):
+    await any_api.publish(pdf("a"), metadata={"unit_name": "First", "course_name": "Databases"})
+    toys.hold("describe")
+    call = await any_api.start(pdf("b"), metadata={"unit_name": "Stale"})
+    await until(lambda: len(toys.done("embed")) == 9)
+    await any_api.rename(unit_name="Renamed {0}")
+
+    assert len(toys.began("embed")) == 9
+    toys.release()
+    await call.finished()
+    await any_api.publish(pdf("c"))
+    names = (await any_api.unit()).settings.metadata
+    assert (names.unit_name, names.course_name) == ("Renamed {0}", "")
+
+
+async def test_names_in_a_job_apply_only_if_it_succeeds(api, toys):
+    await api.publish(pdf("a"), metadata={"unit_name": "First", "course_name": "Databases"})
+    toys.order("fail", "describe")
+    await api.ingest(pdf("b"), metadata={"course_name": "Failed"})
+    await api.publish(pdf("a"), metadata={"unit_name": "Second"})
+
+    names = (await api.unit()).settings.metadata
+    assert (names.unit_name, names.course_name) == ("Second", "Databases")
+
+
+async def test_hiding_a_slide_hides_its_description_and_speech_that_may_be_about_it(any_api, toys):
+    await any_api.publish(pdf("a"), wav())
+    calls = len(toys.began("describe")) + len(toys.began("transcribe"))
+
+    await any_api.hide([2])
+    assert await readable(any_api) == {1, 3}
+    await any_api.hide([3, 99])
+    assert await readable(any_api) == {1}
+    await any_api.hide([2, 3], until=0)
+    assert await readable(any_api) == {0, 1, 2, 3}
+    assert len(toys.began("describe")) + len(toys.began("transcribe")) == calls
+    assert len(toys.began("embed")) == 7 + 3  # the three are the searches
+
+
+async def test_hidden_slides_are_left_out_before_the_limit(any_api):
+    await any_api.publish(pdf("a", 60, figures=False))
+    await any_api.hide(range(1, 60))
+
+    assert [hit.page_number for hit in (await any_api.search("Point p1", limit=1)).hits] == [60]
+
+
+async def test_an_unreleased_unit_is_not_readable_except_on_request(any_api):
+    await any_api.publish(pdf("a"), wav())
+    await any_api.hide(release_at=FAR_FUTURE)
+
+    assert await readable(any_api) == set()
+    assert len((await any_api.unit(include_hidden=True)).pages) == 3
+    await any_api.hide()
+    assert await readable(any_api) == {0, 1, 2, 3}
+
+
+async def test_what_was_hidden_becomes_readable_on_time(any_api):
+    await any_api.publish(pdf("a"), wav())
+    await any_api.hide([2], until=int(time.time()) + 2)
+
+    async def all_found():
+        return len((await any_api.search("Topic spoken")).hits) == 4
+
+    await until(all_found)
+
+
+@pytest.mark.parametrize("step", ["write", "delete"])
+async def test_fault_29_a_slide_hidden_during_a_run_is_readable_at_no_step(iris, start, toys, step):
+    api = await start(**iris.settings)
+    await api.publish(pdf("old"), wav())
+    toys.hold("describe")
+    call = await api.start(pdf("new"), wav())
+    await api.hide([2])
+    gate = Gate(api.service.index, step, after=True)
+    toys.release()
+    await gate.reached.wait()
+
+    for _ in ("in the middle", "at the end"):
+        assert await readable(api) == {1, 3}
+        texts = iris.readable(UNIT)
+        assert any("p1" in text for text in texts)
+        assert not any("p2" in text or "spoken" in text for text in texts)
+        gate.open()
+        await call.finished()
+
+
+async def test_a_search_that_began_before_a_slide_was_hidden_does_not_show_it(api):
+    await api.publish(pdf("a"))
+    gate = Gate(api.service.index, "search", after=True)
+    searching = asyncio.create_task(api.search())
+    await gate.reached.wait()
+    await api.hide([2])
+    gate.open()
+
+    assert {hit.page_number for hit in (await searching).hits} == {1, 3}
+
+
+async def test_fault_30_visibility_is_remembered_before_the_first_ingestion_and_across_deletes(iris, start):
+    api = await start(**iris.settings)
+
+    assert not (await api.hide([2], release_at=FAR_FUTURE)).published
+    assert await refusal(api.unit()) == ("NOT_FOUND", "UNIT_NOT_FOUND")
+    await api.publish(pdf("a"))
+    assert (await readable(api), iris.readable(UNIT)) == (set(), [])
+    await api.delete()
+    await api.hide()
+    await api.publish(pdf("b"))
+    assert await readable(api) == {1, 3}
+
+
+async def test_fault_31_an_installation_whose_url_has_the_same_words_is_untouched(any_api):
+    staging = unit(1, "https://test.lms.example")
+    await any_api.publish(pdf("staging"), unit=staging)
+    rows = set(await any_api.service.index.rows(staging))
+
+    await any_api.publish(pdf("ours"))
+    assert await any_api.topics() == {"ours"}
+    await any_api.hide([1, 2], release_at=FAR_FUTURE)
+    await any_api.delete()
+    assert set(await any_api.service.index.rows(staging)) == rows
+    assert len((await any_api.search(base_url=staging.base_url)).hits) == 3
