@@ -7,7 +7,7 @@ TORCH ?= $(if $(shell command -v nvidia-smi),default,cpu)
 
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
-.PHONY: run test lint install stubs lock
+.PHONY: run test lint bench install stubs lock
 
 run: install
 	$(BIN)/python -m ingest_service.demo $(FILES)
@@ -21,6 +21,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint protos
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 install: .venv/.installed
 

@@ -1,5 +1,6 @@
 """Stored data opens in later releases, and can move to another index or embedding model."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -10,22 +11,21 @@ from ingest_service.ledger import migrations
 from ingest_service.ledger.database import Ledger
 from tests.support.api import UNIT, Job, refusal, unit
 from tests.support.media import pdf, wav
-from tests.support.processes import ROOT, run
+from tests.support.processes import ROOT, free_port, run
 from tests.support.toy_sidecar import ToySidecar
 
 
 def restore(data, version):
     """A data folder as that release left it. These dumps are never edited."""
-    for dump in (ROOT / f"tests/formats/{version}").rglob("*.sql"):
-        file = data / dump.relative_to(ROOT / f"tests/formats/{version}").with_suffix(".db")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(file)) as db:
+    shutil.copytree(ROOT / f"tests/formats/{version}", data)
+    for dump in data.rglob("*.sql"):
+        with closing(sqlite3.connect(dump.with_suffix(".db"))) as db:
             db.executescript(dump.read_text())
 
 
 async def test_format_1_opens_whole(serve, tmp_path):
     restore(tmp_path / "data", 1)
-    async with serve(sidecar="127.0.0.1:1") as api:
+    async with serve(sidecar=f"127.0.0.1:{free_port()}") as api:
         stored, jobs = await api.unit(include_hidden=True), (await api.jobs()).jobs
         found = (await api.search("Topic exam")).hits
 

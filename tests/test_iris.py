@@ -4,12 +4,15 @@ import asyncio
 import json
 from datetime import UTC, datetime
 
+import grpc
+import httpx
 import pytest
 from weaviate.classes.config import Configure, Tokenization
 
 from ingest_service.domain.errors import IngestError
 from ingest_service.domain.unit import UnitKey
 from ingest_service.index.weaviate import schema
+from ingest_service.index.weaviate.collection import translated
 from ingest_service.index.weaviate.store import WeaviateIndex
 from tests.support.api import BASE_URL, FAR_FUTURE, UNIT, Gate, Job, refusal, unit
 from tests.support.iris import CHUNKS, SEGMENTS, SPEECH, UNITS
@@ -47,6 +50,14 @@ async def test_a_unit_is_written_as_iris_reads_it(api, iris):
     assert {(row["page_number"], row["display_page_number"]) for row in chunks} == {(1, 1), (2, 2), (3, 3)}
     (speech,) = iris.rows(SPEECH)
     assert (speech["page_number"], speech["segment_end_time"], speech["language"]) == (-1, 2.0, "en")
+
+
+async def test_a_recording_without_a_deck_has_one_segment(api, iris):
+    await api.publish(wav(150))
+
+    (segment,) = iris.rows(SEGMENTS)
+    assert (segment["page_number"], segment["display_page_number"]) == (-1, -1)
+    assert iris.rows(UNITS)[0]["expected_chunk_counts"] == "{}"
 
 
 async def test_the_unit_row_comes_last_and_is_never_missing_afterwards(api, iris):
@@ -180,6 +191,13 @@ async def test_fault_35_starters_that_race_on_the_schema_all_succeed(iris, befor
     facts = await asyncio.gather(*(store.fact("first", str(number)) for number, store in enumerate(stores)))
     await asyncio.gather(*(store.close() for store in stores))
     assert len(set(facts)) == 1
+
+
+@pytest.mark.parametrize("error", [httpx.ConnectTimeout(""), grpc.RpcError(), TimeoutError()])
+async def test_errors_that_the_client_lets_through_are_classified_too(error):
+    with pytest.raises(IngestError, match="Weaviate failed"):
+        async with translated():
+            raise error
 
 
 async def test_fault_35_another_schema_error_surfaces(fake_weaviate):

@@ -14,6 +14,7 @@ from ingest_service.read.sources import Reader
 from ingest_service.tasks import blocking, for_each, task_group
 
 PAGES_NAMED = 10
+SHORTEST_LINE = 20  # a line takes memory however little it says
 
 
 async def read_slides(
@@ -26,7 +27,7 @@ async def read_slides(
         async for layout in pages:
             layouts.append(layout)
             progress.done += 1
-            characters += sum(len(line.text) for line in layout.lines)
+            characters += sum(max(len(line.text), SHORTEST_LINE) for line in layout.lines)
             if characters > max_passages * SLIDE_BYTES:
                 raise IngestError(
                     Reason.LIMIT_EXCEEDED,

@@ -22,7 +22,7 @@ def parse_link(url: str) -> httpx.URL:
         link = httpx.URL(url)
     except httpx.InvalidURL:
         link = httpx.URL()
-    if link.scheme not in ("http", "https") or not link.host:
+    if link.scheme not in ("http", "https") or not link.host or "%" in link.host:
         raise IngestError(Reason.SOURCE_FORBIDDEN, "A link must start with http:// or https://.")
     return link
 

@@ -89,7 +89,8 @@ class Campaign:
         trap, draft = self.folder / f"trap-{replica.process.pid}", self.folder / "draft"
         draft.write_text(f"{step} {action}")
         draft.replace(trap)
-        await until(lambda: not trap.exists(), 120)
+        await until(lambda: not trap.exists() or replica.process.poll() is not None, 120)
+        assert not trap.exists(), f"a replica ended by itself, with status {replica.process.returncode}"
         if action == "SIGKILL":
             await asyncio.to_thread(replica.process.wait)
             await asyncio.to_thread(replica.start)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tests.support.api import Job
 
 HIDDEN_PAGE = 2
+ENDINGS = ("succeeded", "failed", "superseded", "cancelled")
 
 
 def pages_of(version):

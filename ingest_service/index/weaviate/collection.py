@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
+import grpc
+import httpx
 import numpy as np
 from weaviate import WeaviateAsyncClient
 from weaviate.classes.config import ConsistencyLevel
@@ -34,8 +36,8 @@ async def translated(reason: Reason = Reason.INDEX_UNAVAILABLE) -> AsyncIterator
             yield
     except TimeoutError:
         raise _failure(reason, "no answer in time") from None
-    except WeaviateBaseError as error:
-        raise _failure(reason, str(error)) from error
+    except (WeaviateBaseError, httpx.HTTPError, grpc.RpcError) as error:  # it wraps only some
+        raise _failure(reason, str(error) or type(error).__name__) from error
 
 
 def _failure(reason: Reason, cause: str) -> IngestError:

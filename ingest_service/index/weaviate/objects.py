@@ -51,54 +51,62 @@ def identity(unit: UnitKey) -> dict[str, int]:
 
 def content_objects(publication: Publication) -> Iterator[Object]:
     """Everything but the unit row."""
-    content, lecture = publication.content, publication.content.lecture
+    lecture = publication.content.lecture
     printed = {page.number: page.display_number for page in lecture.pages}
     summarised = set()
     for position, passage in enumerate(lecture.passages):
-        id, vector = row_id(publication.id, position), content.vector(position)
+        is_speech = passage.kind is PassageKind.SPEECH
+        if is_speech and position in publication.concealed:  # its row has no date that would hide it
+            continue
+        vector = publication.content.vector(position)
         common = _common(publication) | {
             "ingest_kind": passage.kind.value if passage.text else BLANK,
             "ingest_page": passage.page,
         }
-        if lecture.faq:
-            names = publication.settings.names
-            faq = {
-                "question_title": lecture.faq.question,
-                "question_answer": lecture.faq.answer,
-                "course_name": names.course_name,
-                "course_description": names.course_description,
-                "content_fingerprint": lecture.fingerprint,
-            }
-            yield Object(FAQS, id, common | faq, vector)
-        elif passage.kind is PassageKind.SPEECH:
-            if position in publication.concealed:  # a speech row has no date that would hide it
-                continue
-            speech = {
-                "segment_text": passage.text,
-                "segment_summary": passage.text,
-                "segment_start_time": float(passage.start),
-                "segment_end_time": float(passage.end),
-                "page_number": printed.get(passage.page, NO_NUMBER),
-                "language": lecture.speech_language,
-                "ingestion_run_id": publication.id,
-                "content_fingerprint": lecture.fingerprint,
-            }
-            yield Object(SPEECH, id, common | speech, vector)
-        else:
-            page = common | {
-                "page_number": passage.page,
-                "display_page_number": printed[passage.page],
-                "hidden_until": date(publication.concealed.get(position, 0)),
-            }
-            chunk = {"page_text_content": passage.text, "ingestion_run_id": publication.id}
-            yield Object(CHUNKS, id, page | chunk, vector)
-            if passage.page not in summarised:  # a page's first passage stands for it
-                summarised.add(passage.page)
-                segment = {
-                    "segment_summary": passage.text,
-                    "content_fingerprint": lecture.fingerprint,
-                }
-                yield Object(SEGMENTS, row_id(publication.id, f"segment {position}"), page | segment, vector)
+        place = {
+            "page_number": passage.page or NO_NUMBER,
+            "display_page_number": printed.get(passage.page, NO_NUMBER),
+            "hidden_until": date(publication.concealed.get(position, 0)),
+        }
+        collection, properties = _passage_properties(publication, passage, place)
+        yield Object(collection, row_id(publication.id, position), common | properties, vector)
+        # A page's first passage stands for it. Without a deck, the recording counts as one page.
+        if (collection == CHUNKS or (is_speech and not lecture.pages)) and passage.page not in summarised:
+            summarised.add(passage.page)
+            summary = {"segment_summary": passage.text, "content_fingerprint": lecture.fingerprint}
+            id = row_id(publication.id, f"segment {position}")
+            yield Object(SEGMENTS, id, common | place | summary, vector)
+
+
+def _passage_properties(
+    publication: Publication, passage: Passage, place: Mapping[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    lecture, names = publication.content.lecture, publication.settings.names
+    if lecture.faq:
+        return FAQS, {
+            "question_title": lecture.faq.question,
+            "question_answer": lecture.faq.answer,
+            "course_name": names.course_name,
+            "course_description": names.course_description,
+            "content_fingerprint": lecture.fingerprint,
+        }
+    if passage.kind is PassageKind.SPEECH:
+        return SPEECH, {
+            "segment_text": passage.text,
+            "segment_summary": passage.text,
+            "segment_start_time": float(passage.start),
+            "segment_end_time": float(passage.end),
+            "page_number": place["display_page_number"],
+            "language": lecture.speech_language,
+            "ingestion_run_id": publication.id,
+            "content_fingerprint": lecture.fingerprint,
+        }
+    return CHUNKS, {
+        **place,
+        "page_text_content": passage.text,
+        "course_language": lecture.speech_language,
+        "ingestion_run_id": publication.id,
+    }
 
 
 def unit_object(publication: Publication) -> Object:
@@ -113,6 +121,7 @@ def unit_object(publication: Publication) -> Object:
         "lecture_unit_summary": "\n".join(filter(None, headings))[:SUMMARY_CHARACTERS],
         "content_fingerprint": lecture.fingerprint,
         "ingestion_run_id": publication.id,
+        "course_language": lecture.speech_language,
         "ingestion_pipeline_version": PIPELINE_VERSION,
         "expected_chunk_counts": json.dumps(chunks),
     }

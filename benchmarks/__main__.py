@@ -1,0 +1,35 @@
+import argparse
+import asyncio
+import importlib
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+BENCHMARKS = {
+    "abort": "how soon a loser stops, with the real models",
+    "reuse": "what a changed deck costs, with the real models",
+    "memory": "the service's peak for a long deck and a long recording, with the real models",
+    "races": "500 supersessions, cancels and deletes on one service",
+    "replicas": "abort, start and failover times across replicas",
+    "faults": "1,000 jobs and 200 faults on three replicas",
+    "scale": "latency with 10,000 queued jobs and 200,000 rows",
+}
+
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks", epilog="; ".join(map(": ".join, BENCHMARKS.items()))
+)
+parser.add_argument("name", choices=BENCHMARKS)
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--deck", type=Path, help="reuse, memory: a PDF in place of the generated one")
+parser.add_argument(
+    "--folder", type=Path, help="where to keep data; faults fills it if its disk is under 1 GiB"
+)
+parser.add_argument("--weaviate", metavar="URL", help="faults, scale: a disposable server, which is emptied")
+parser.add_argument("--restart-weaviate", metavar="COMMAND", help="faults: how to kill and start that server")
+options = parser.parse_args()
+
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+with TemporaryDirectory(dir=options.folder) as folder:
+    os.chmod(folder, 0o755)  # PostgreSQL may run as another user
+    sys.exit(asyncio.run(importlib.import_module(f"benchmarks.{options.name}").run(Path(folder), options)))
