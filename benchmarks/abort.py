@@ -71,7 +71,8 @@ async def run(folder, options):
     )
     same = sum(result == alone for result in shared)
     print(
-        f"batch-mates: {same} of {len(shared)} jobs equal to a run alone; {together} requests shared a loser's batch"
+        f"batch-mates: {same} of {len(shared)} jobs equal to a run alone; "
+        f"{together} requests shared a loser's batch"
     )
     return int(same < len(shared))
 

@@ -18,7 +18,8 @@ async def run(folder, options):
             began = time.perf_counter()
             counters = (await api.publish(deck, talk)).counters
             print(
-                f"{name}: {counters.model_calls} model calls, {counters.reused} reused, {time.perf_counter() - began:.2f} s"
+                f"{name}: {counters.model_calls} model calls, {counters.reused} reused, "
+                f"{time.perf_counter() - began:.2f} s"
             )
 
         await ingest("first upload", original)

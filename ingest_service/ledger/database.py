@@ -32,15 +32,18 @@ class Transaction:
         self.scalar = connection.scalar
         self.scalars = connection.scalars
         self.now = time.time()
+        self._held: set[str] = set()
         self.signals: list[str] = []
         self.is_postgres = connection.dialect.name == "postgresql"
 
     def serialise(self, name: str) -> None:
         """Wait for other transactions that gave this name. SQLite has one writer anyway."""
-        if self.is_postgres:
+        if self.is_postgres and name not in self._held:
             number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
             self.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
-            self.now = time.time()
+            if not self._held:  # one time for the whole transaction, in the order of its first lock
+                self.now = time.time()
+            self._held.add(name)
 
     def signal(self, topic: str) -> None:
         """Tell every replica, once this transaction has committed."""

@@ -93,7 +93,8 @@ def _decoded(container: InputContainer) -> Iterator[bytes]:
     stream = container.streams.best("audio") or container.streams.audio[0]
     origin = (container.start_time or 0) / av.time_base
     position = reached = 0.0
-    clock_may_jump = container.format.flags & av.format.Flags.ts_discont.value  # it wraps, or restarts
+    # In broadcast formats the clock wraps around, or starts again.
+    clock_may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
     resampler, source_format = av.AudioResampler("s16", "mono", SAMPLE_RATE), None
 
     def resampled(frame: av.AudioFrame | None) -> Iterator[bytes]:

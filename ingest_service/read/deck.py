@@ -40,7 +40,9 @@ def slides_of(layouts: Sequence[PageLayout]) -> list[Slide]:
 
 def _template(layouts: Sequence[PageLayout]) -> set[Picture | Box]:
     """What most pages have along their edges. A repeated figure in the middle is still a figure."""
-    counts = Counter(item for layout in layouts for item in {*layout.pictures, *layout.drawings})
+    counts: Counter[Picture | Box] = Counter()
+    for layout in layouts:
+        counts.update({*layout.pictures, *layout.drawings})
     repeated = (item for item, count in counts.items() if count >= max(3, 0.6 * len(layouts)))
     return {item for item in repeated if _touches_edge(item.box if isinstance(item, Picture) else item)}
 

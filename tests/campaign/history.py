@@ -65,9 +65,7 @@ class History:
             allowed = {Job.SUCCEEDED, *([Job.CANCELLED] if change.cancelled else [])}
             if following:
                 allowed.add(Job.SUPERSEDED if following.job else Job.CANCELLED)
-            endings = [
-                event.text for event in job.events if event.text.split()[0].upper() in Job.State.keys()
-            ]
+            endings = [event.text for event in job.events if event.text.startswith(ENDINGS)]
             if job.state not in allowed and job.error.reason != "CRASHED":
                 yield f"job of version {change.version} is {Job.State.Name(job.state)} {job.error.message}"
             elif len(endings) != 1:
