@@ -9,7 +9,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -32,6 +32,7 @@ POLL_SECONDS = 0.5
 # DBOS counts a turn as running for a moment after it has returned.
 WAKE_DELAYS = (0.004, 0.015, 0.05, 0.15)
 CLEANED_AT_ONCE = 1000
+RECORD_SECONDS = 2
 
 
 class Queue:
@@ -118,8 +119,16 @@ class Queue:
                 yield
         finally:
             serving = False
+            await self._until_recorded(replica)
             await blocking(lambda: DBOS.destroy(destroy_registry=True))
             loop.set_default_executor(ThreadPoolExecutor())  # DBOS had put in its own
+
+    async def _until_recorded(self, replica: str) -> None:
+        """DBOS does not wait for turns that have just returned. Any that it misses are recovered."""
+        with suppress(TimeoutError, LedgerUnavailable):
+            async with asyncio.timeout(RECORD_SECONDS):
+                while await self._list(status="PENDING", executor_id=replica):
+                    await asyncio.sleep(0.02)
 
     async def recover_all_but(self, replicas: Callable[[], Awaitable[Collection[str]]]) -> None:
         """Give the turns that dead replicas had taken back to the queue."""
