@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ingest_service.domain.lecture import Page, Segment
-from ingest_service.pipeline.passages import SLIDE_BYTES, slide_passages, speech_passages
+from ingest_service.domain.lecture import Segment
+from ingest_service.pipeline.passages import SLIDE_BYTES, TITLE_CHARACTERS, slide_passages, speech_passages
 from ingest_service.read import pdf
 from ingest_service.read.deck import slides_of
 from ingest_service.read.processes import Limits
@@ -75,6 +75,29 @@ def test_numbers_are_found_on_turned_pages(read):
     assert printed(read(4, draw)) == [1, 2, 3, 4]
 
 
+def test_what_is_searched_has_the_title_but_no_footer_and_no_copy_of_the_number(read):
+    def draw(page, number):
+        page.insert_text((40, 392), "Databases, winter term", fontsize=9)
+        page.insert_text((40, 200), "Body")
+        page.insert_text((40, 45), "The same title", fontsize=24)
+        for left in (600, 680):
+            page.insert_text((left, 392), str(number), fontsize=9)
+
+    slides = read(4, draw)
+
+    assert {(slide.title, slide.body) for slide in slides} == {("The same title", "Body")}
+    assert {slide.page.text for slide in slides} == {"Databases, winter term\nBody\nThe same title"}
+
+
+def test_split_accents_and_vertical_text_read_as_words(read):
+    def draw(page, _):
+        page.insert_text((40, 100), "\u00a8Ubung f\u00a8ur caf\u00b4e, don\u00b4t")
+        for row, character in enumerate("電燈の"):
+            page.insert_text((600, 100 + 14 * row), character, fontname="japan")
+
+    assert read(1, draw)[0].page.text == "Übung für café, don\u00b4t\n電燈の"
+
+
 def test_page_labels_are_kept(read):
     labels = [{"startpage": 0, "style": "r", "firstpagenum": 3}, {"startpage": 2, "style": "D"}]
     slides = read(3, lambda page, number: None, lambda document: document.set_page_labels(labels))
@@ -126,13 +149,16 @@ WORDS = st.text(st.characters(categories=["L", "N", "P"]), min_size=1, max_size=
 LINES = st.lists(st.lists(WORDS, min_size=1, max_size=12).map(" ".join), max_size=30)
 
 
-@given(LINES)
-def test_a_page_s_passages_fit_and_hold_all_its_text(lines):
-    first, *rest = slide_passages(Page(1, text="\n".join(lines)))
+@given(WORDS, LINES)
+def test_a_page_s_passages_fit_and_hold_all_its_text(title, lines):
+    passages = slide_passages(1, title, "\n".join(lines))
 
-    assert all(len(passage.text.encode()) <= SLIDE_BYTES for passage in (first, *rest))
-    body = first.text + "".join(passage.text.partition("\n")[2] for passage in rest)
-    assert "".join(body.split()) == "".join("".join(lines).split())
+    assert all(len(passage.text.encode()) <= SLIDE_BYTES for passage in passages)
+    first, *rest = (passage.text for passage in passages)
+    repeated = title if len(title) <= TITLE_CHARACTERS else ""
+    assert all(text.startswith(repeated) for text in rest)
+    whole = first + "".join(text.removeprefix(repeated) for text in rest)
+    assert "".join(whole.split()) == "".join("".join([title, *lines]).split())
 
 
 @given(st.lists(st.tuples(WORDS, st.floats(0.1, 40), st.integers(0, 2)), max_size=30))

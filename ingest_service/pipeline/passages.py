@@ -3,26 +3,21 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ingest_service.domain.lecture import Page, Passage, PassageKind, Segment
+from ingest_service.domain.lecture import Passage, PassageKind, Segment
 
 # In UTF-8 bytes, which follow the number of tokens across scripts better than characters do.
 SLIDE_BYTES = 1000
 SPEECH_BYTES = 600
-TITLE_CHARACTERS = 80
+TITLE_CHARACTERS = 120
 SPEECH_SECONDS = 60
 
 
-def slide_passages(page: Page) -> list[Passage]:
-    """At least one, even for a blank page. Each after the first repeats the title."""
-    title = _title(page)
-    first, *rest = list(_packed(page.text, SLIDE_BYTES - len(title.encode()) - 1)) or [""]
-    texts = [first, *(f"{title}\n{text}" for text in rest)]
-    return [Passage(PassageKind.SLIDE, text, page.number) for text in texts]
-
-
-def description_passages(page: Page) -> list[Passage]:
-    text = f"{_title(page)}\n{page.description}".strip()
-    return [Passage(PassageKind.DESCRIPTION, text, page.number)] if page.description else []
+def slide_passages(page: int, title: str, text: str, kind: PassageKind = PassageKind.SLIDE) -> list[Passage]:
+    """At least one, even for a blank page. Each begins with the title."""
+    if len(title) > TITLE_CHARACTERS:  # the first line of a paragraph
+        title, text = "", f"{title}\n{text}"
+    pieces = list(_packed(text, SLIDE_BYTES - len(title.encode()) - 1)) or [""]
+    return [Passage(kind, f"{title}\n{piece}".strip(), page) for piece in pieces]
 
 
 def speech_passages(transcript: Sequence[Segment]) -> list[Passage]:
@@ -35,10 +30,6 @@ def speech_passages(transcript: Sequence[Segment]) -> list[Passage]:
                 start, text = passages.pop().start, joined
         passages.append(Passage(PassageKind.SPEECH, text, segment.page, start, segment.end))
     return passages
-
-
-def _title(page: Page) -> str:
-    return page.text.partition("\n")[0][:TITLE_CHARACTERS]
 
 
 def _packed(text: str, limit: int) -> Iterator[str]:

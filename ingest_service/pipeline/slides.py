@@ -6,8 +6,8 @@ from pathlib import Path
 
 from inference_sidecar.contract import Model
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.domain.lecture import Lecture, Page
-from ingest_service.pipeline.passages import SLIDE_BYTES, description_passages, slide_passages
+from ingest_service.domain.lecture import Lecture, Page, PassageKind
+from ingest_service.pipeline.passages import SLIDE_BYTES, slide_passages
 from ingest_service.pipeline.run import Run
 from ingest_service.read.deck import Slide, slides_of
 from ingest_service.read.sources import Reader
@@ -50,14 +50,23 @@ async def understand_slides(run: Run, reader: Reader, name: str, path: Path, sli
         pages[number] = replace(pages[number], description=description.decode())
         run.report.stage("describe").done += 1
 
-    written = await blocking(lambda: [item for page in pages.values() for item in slide_passages(page)])
+    written = await blocking(
+        lambda: [
+            item for slide in slides for item in slide_passages(slide.page.number, slide.title, slide.body)
+        ]
+    )
     async with task_group() as group:
         group.create_task(run.embed(written))
         if blanked:
             run.report.stage("describe").total = len(blanked)
             pictures = reader.pictures(name, path, blanked, int(wishes["image_size"]))
             await for_each(pictures, describe, run.in_flight(Model.DESCRIBE))
-    described = [passage for page in pages.values() for passage in description_passages(page)]
+    described = [
+        item
+        for slide, page in zip(slides, pages.values(), strict=True)
+        if page.description
+        for item in slide_passages(page.number, slide.title, page.description, PassageKind.DESCRIPTION)
+    ]
     await run.embed(described)
     # A described page needs no empty passage to stand for it.
     passages = [item for item in written + described if item.text or not pages[item.page].description]

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+HEADER, FOOTER = 0.13, 0.85
+SMALL_PRINT = 0.04
+
 
 class Box(NamedTuple):
     left: float
@@ -11,21 +14,27 @@ class Box(NamedTuple):
     bottom: float
 
     @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
     def height(self) -> float:
         return self.bottom - self.top
 
     @property
+    def in_margin(self) -> bool:
+        return self.bottom < HEADER or self.top > FOOTER
+
+    @property
+    def is_small_print(self) -> bool:
+        """In a margin, and not a title, which is set larger than a running header."""
+        return self.top > FOOTER or (self.in_margin and self.height < SMALL_PRINT)
+
+    @property
     def area(self) -> float:
-        return self.width * self.height
+        return (self.right - self.left) * self.height
 
 
 class Line(NamedTuple):
     text: str
     box: Box
+    font_size: float
 
 
 class Picture(NamedTuple):

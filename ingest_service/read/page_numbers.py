@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ingest_service.read.layout import Box, PageLayout
+from ingest_service.read.layout import FOOTER, Box, PageLayout
 
 _WORD = r"(?:(?:slide|page|folie|seite|p\.|s\.|#)\s*)?"
 _NUMBER = rf"{_WORD}(?P<number>[0-9]{{1,4}})(?:\s*(?:/|of|von)\s*[0-9]{{1,4}})?"
@@ -16,9 +16,7 @@ FORMS = {
     "last": re.compile(rf"[\s{_DASH}]{{1,3}}{_NUMBER}$", re.IGNORECASE),
     "first": re.compile(rf"^{_NUMBER}[\s{_DASH}]+", re.IGNORECASE),
 }
-HEADER, FOOTER, SIDE = 0.13, 0.85, 0.08
-# A title may end in a number too, but it is set larger than a running header.
-SMALL_PRINT = 0.04
+SIDE = 0.08
 SAME_HEIGHT, SAME_SIDE = 0.02, 0.06
 PLACES_TRIED = 30
 LONGEST_SKIP = 5
@@ -27,8 +25,8 @@ LONGEST_SKIP = 5
 @dataclass(frozen=True)
 class PrintedNumber:
     value: int
-    page: int  # positions in the list of pages and in that page's lines
-    line: int
+    page: int  # its position in the list of pages
+    line: str
     box: Box
     form: str
     rest: str  # the line without the number
@@ -55,15 +53,13 @@ def printed_numbers(pages: Sequence[PageLayout]) -> dict[int, PrintedNumber]:
 
 def _candidates(pages: Sequence[PageLayout]) -> Iterator[PrintedNumber]:
     for position, page in enumerate(pages):
-        for index, (text, box) in enumerate(page.lines):
-            above_or_below = box.bottom < HEADER or box.top > FOOTER
-            if not (above_or_below or box.right < SIDE or box.left > 1 - SIDE):
+        for text, box, _ in page.lines:
+            if not (box.in_margin or box.right < SIDE or box.left > 1 - SIDE):
                 continue
             for form, pattern in FORMS.items():
-                if found := pattern.search(text):
-                    if form == "alone" or box.top > FOOTER or (above_or_below and box.height < SMALL_PRINT):
-                        rest = text[: found.start()] + text[found.end() :]
-                        yield PrintedNumber(int(found["number"]), position, index, box, form, rest)
+                if (found := pattern.search(text)) and (form == "alone" or box.is_small_print):
+                    rest = text[: found.start()] + text[found.end() :]
+                    yield PrintedNumber(int(found["number"]), position, text, box, form, rest)
                     if form == "alone":
                         break
 
@@ -99,5 +95,4 @@ def _fits(stray: PrintedNumber, series: dict[int, PrintedNumber], page_count: in
     if not series:  # a page or two show no sequence
         return page_count <= 2 and stray.value == stray.page + 1 and stray.box.top > FOOTER
     nearest = min(series.values(), key=lambda known: abs(known.page - stray.page))
-    in_margin = stray.box.top > FOOTER or stray.box.bottom < HEADER
-    return in_margin and stray.value - stray.page == nearest.value - nearest.page
+    return stray.box.in_margin and stray.value - stray.page == nearest.value - nearest.page

@@ -18,6 +18,9 @@ from ingest_service.read.processes import Limits
 # Without the flag that preserves them, ligatures come out as plain letters.
 TEXT_FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
 NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\ud800-\uf8ff\ufeff\ufffd-\uffff]")
+# Older LaTeX fonts draw an accent as a character of its own, before its letter.
+ACCENTS = {"\u00a8": "\u0308", "\u00b4": "\u0301", "\u02c6": "\u0302", "\u02dc": "\u0303"}
+SPLIT_ACCENT = re.compile(f"([{''.join(ACCENTS)}]) ?([aeiouAEIOU\u0131]|(?<=\u02dc)[nN])")
 MAX_DRAWINGS = 500
 TAIL_BYTES = 65_536
 
@@ -78,7 +81,7 @@ def _layout(page: pymupdf.Page, labelled: bool) -> PageLayout:
         return Box(*(round(min(max(share, 0), 1), 3) for share in shares))
 
     lines = [
-        Line(text, box(line["bbox"]))
+        Line(text, box(line["bbox"]), max(round(span["size"]) for span in line["spans"]))
         for block in page.get_text("dict", flags=TEXT_FLAGS)["blocks"]
         for line in block["lines"]
         if (text := _clean("".join(span["text"] for span in line["spans"])))
@@ -88,7 +91,7 @@ def _layout(page: pymupdf.Page, labelled: bool) -> PageLayout:
     paths = [rectangle for kind, rectangle in marks if kind.endswith("-path")]
     return PageLayout(
         label=_clean(page.get_label()) if labelled else "",
-        lines=lines,
+        lines=_with_columns_joined(lines),
         pictures=[
             Picture(box(picture["bbox"]), picture["size"])
             for picture in (page.get_image_info()[:MAX_DRAWINGS] if has_pictures else [])
@@ -103,7 +106,27 @@ def _layout(page: pymupdf.Page, labelled: bool) -> PageLayout:
 
 
 def _clean(text: str) -> str:
+    text = SPLIT_ACCENT.sub(lambda found: found[2].replace("\u0131", "i") + ACCENTS[found[1]], text)
     return " ".join(unicodedata.normalize("NFC", NOT_TEXT.sub("", text)).split())
+
+
+def _with_columns_joined(lines: list[Line]) -> list[Line]:
+    """Vertical Chinese and Japanese can come out as one line for each character."""
+    joined: list[Line] = []
+    for line in lines:
+        last = joined[-1] if joined else None
+        if (
+            last
+            and len(line.text) == 1
+            and all(unicodedata.east_asian_width(mark) in "WF" for mark in (last.text[-1], line.text))
+            and abs(line.box.left - last.box.left) < (last.box.right - last.box.left) / 2
+        ):
+            joined[-1] = last._replace(
+                text=last.text + line.text, box=last.box._replace(bottom=line.box.bottom)
+            )
+        else:
+            joined.append(line)
+    return joined
 
 
 def pictures(
