@@ -72,6 +72,8 @@ class Settings(BaseSettings):
                 tenant_of(credential.base_url)
         except IngestError as error:
             raise ValueError(f"In LECTURE_INGEST_TOKENS, {error}") from None
+        if self.ledger_url and not self.ledger_url.get_secret_value().startswith("postgresql://"):
+            raise ValueError("LECTURE_INGEST_LEDGER_URL must start with postgresql://.")
         if self.role != "all" and not self.ledger_url:
             raise ValueError("Separate roles share a PostgreSQL ledger. Set LECTURE_INGEST_LEDGER_URL.")
         if self.weaviate_url and not self.embed_model:

@@ -58,6 +58,12 @@ def test_any_address_but_loopback_needs_tokens(host):
     assert Settings(host=host, tokens=TOKENS).host == host
 
 
+def test_a_shared_ledger_must_be_postgresql_and_its_address_stays_out_of_the_error():
+    with pytest.raises(ValueError, match="must start with") as raised:
+        Settings(ledger_url="mysql://user:secret@db")
+    assert "secret" not in str(raised.value)
+
+
 async def test_reflection_and_health_are_served(api):
     listing = reflection_pb2_grpc.ServerReflectionStub(api.channel).ServerReflectionInfo(
         [reflection_pb2.ServerReflectionRequest(list_services="")]

@@ -58,6 +58,15 @@ async def test_steps_run_once_in_order_and_a_newer_ledger_is_refused(request, tm
             await ledger.write(migrations.migrate)
 
 
+async def test_the_data_folder_may_have_any_name(serve, tmp_path):
+    folder = tmp_path / "Übung 50%25 done? #1"
+    async with serve(data=folder) as api:
+        await api.publish(pdf("a"))
+
+    assert list(tmp_path.iterdir()) == [folder]
+    assert (folder / "ledger.db").exists()
+
+
 async def test_a_newer_index_is_refused(api):
     await api.publish(pdf("a"))
     with closing(sqlite3.connect(next(api.service.settings.data.glob("index/*-1.db")))) as db:

@@ -153,6 +153,11 @@ async def test_nothing_is_written_beside_vectors_of_another_model(api, iris):
     assert "32 dimensions" in job.error.message
 
 
+async def test_an_id_that_weaviate_would_round_is_refused(api, iris):
+    assert (await api.ingest(pdf("a"), unit=unit(2**53 + 1))).error.reason == "LIMIT_EXCEEDED"
+    assert iris.rows(CHUNKS) == []
+
+
 def create_old_schema(iris):
     """As an early Iris made it: the unnamed vector, and none of the later properties."""
     for name in schema.LECTURE_COLLECTIONS:

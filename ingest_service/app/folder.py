@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sqlalchemy import URL
+
 from ingest_service.domain.errors import invalid
 from ingest_service.settings import Settings
 
@@ -14,7 +16,7 @@ from ingest_service.settings import Settings
 def ledger_url(settings: Settings) -> str:
     if settings.ledger_url:
         return settings.ledger_url.get_secret_value()
-    return f"sqlite:///{settings.data.resolve() / 'ledger.db'}"
+    return URL.create("sqlite", database=str(settings.data.resolve() / "ledger.db")).render_as_string()
 
 
 @contextmanager

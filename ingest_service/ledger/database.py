@@ -17,6 +17,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 THREADS = 4
+# The second is what a PostgreSQL standby answers to a write during a failover.
+OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError)
 POSTGRES_OPTIONS = {
     "connect_timeout": 2,
     "tcp_user_timeout": 5000,
@@ -110,7 +112,7 @@ class Ledger:
                     connection.execute(sa.select(sa.func.pg_notify(CHANNEL, payload)))
             return result, transaction.signals
         except sa.exc.DBAPIError as error:
-            if error.connection_invalidated or isinstance(error, sa.exc.OperationalError):
+            if error.connection_invalidated or isinstance(error, OUTAGES):
                 raise LedgerUnavailable(str(error.orig).partition("\n")[0]) from error
             raise
 

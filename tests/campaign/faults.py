@@ -51,12 +51,9 @@ class Campaign:
                 stack.callback(replica.kill)
             apis = [await stack.enter_async_context(connected(replica.address)) for replica in self.replicas]
             traffic = Traffic(apis, seed, units=6, longest_pause=3)
-            breaking = asyncio.create_task(self._break(random.Random(seed), faults))
-            stack.callback(breaking.cancel)
-            await traffic.run(
-                lambda traffic: breaking.done() and (breaking.exception() or traffic.sent["upload"] >= jobs)
-            )
-            await breaking
+            async with asyncio.TaskGroup() as group:
+                breaking = group.create_task(self._break(random.Random(seed), faults))
+                await traffic.run(lambda traffic: breaking.done() and traffic.sent["upload"] >= jobs)
             units = [history.unit for history in traffic.histories]
             violations = traffic.violations() + await leftovers(
                 Settings(data=self.folder, **self.settings), units

@@ -3,14 +3,17 @@
 import asyncio
 import inspect
 import os
+import random
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 COMMAND = [str(Path(sys.executable).with_name("lecture-ingest"))]
 ROOT = Path(__file__).parents[2]
+_ports = iter(random.Random().sample(range(20_000, 32_000), 12_000))
 
 
 def environment(**settings):
@@ -19,8 +22,10 @@ def environment(**settings):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the range that clients draw from, or one of them could take it while its server restarts."""
+    for port in _ports:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def run(*arguments, **settings):

@@ -24,6 +24,7 @@ from ingest_service.tasks import blocking
 T = TypeVar("T")
 
 FORMAT = 1
+LARGEST_ID = 2**53 - 1  # a batch carries its numbers as floats
 SEARCHED_TEXT = {
     CHUNKS: ["page_text_content"],
     SPEECH: ["segment_text"],
@@ -85,6 +86,8 @@ class WeaviateIndex(Index):
         return {item.id for item in objects.content_objects(publication)}
 
     async def write(self, permit: Permit, publication: Publication) -> None:
+        if max(objects.identity(publication.unit).values()) > LARGEST_ID:
+            raise IngestError(Reason.LIMIT_EXCEEDED, f"Weaviate stores ids exactly only up to {LARGEST_ID}.")
         items = await blocking(lambda: list(objects.content_objects(publication)))
         await _together(
             collection.insert(permit, [item for item in items if item.collection == name])
@@ -153,7 +156,7 @@ class WeaviateIndex(Index):
             row["lecture_id"]
             for name in schema.LECTURE_COLLECTIONS
             for row in (await self._collections[name].all(matching, ["base_url", "lecture_id"])).values()
-            if _is_tenant(row.get("base_url"), scope.tenant)
+            if _is_tenant(row.get("base_url"), scope.tenant) and row.get("lecture_id") is not None
         }
 
     async def inherited_vectors(self, limit: int) -> list[tuple[str, bytes]]:
