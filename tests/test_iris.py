@@ -14,6 +14,7 @@ from ingest_service.domain.unit import UnitKey
 from ingest_service.index.weaviate import schema
 from ingest_service.index.weaviate.collection import translated
 from ingest_service.index.weaviate.store import WeaviateIndex
+from ingest_service.ledger import units
 from tests.support.api import BASE_URL, FAR_FUTURE, UNIT, Gate, Job, refusal, unit
 from tests.support.iris import CHUNKS, SEGMENTS, SPEECH, UNITS
 from tests.support.media import pdf, wav
@@ -238,13 +239,15 @@ async def test_fault_02_a_delete_that_leaves_rows_says_so_and_is_finished_later(
     await until(lambda: fake_iris.count(UNIT) == NOTHING)
 
 
-async def test_fault_06_ghost_rows_do_not_keep_a_unit_dirty(faulty_api, fake_weaviate):
-    await faulty_api.publish(pdf("old"))
+async def test_fault_06_a_ghost_row_neither_counts_as_content_nor_keeps_a_unit_dirty(
+    faulty_api, fake_weaviate
+):
+    await faulty_api.publish(pdf("a"))
+    await faulty_api.service.ledger.write(units.change, UNIT, check_at=None)  # or the reaper mends it first
     next(iter(fake_weaviate.objects[CHUNKS].values())).ghost = True
-    await faulty_api.publish(pdf("new"))
 
-    assert (await faulty_api.publish(pdf("new"))).unchanged
-    assert await faulty_api.topics() == {"new"}
+    assert [(await faulty_api.publish(pdf("a"))).unchanged for _ in range(2)] == [False, True]
+    assert len({row.publication for row in await faulty_api.service.index.rows(UNIT)}) == 1
 
 
 @pytest.mark.parametrize("author", ["us", "iris"])

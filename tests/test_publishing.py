@@ -98,6 +98,23 @@ async def only_live_rows(api):
     return await publications(api) == {await live(api)}
 
 
+@pytest.mark.parametrize("method", ["fact", "rows", "write"])
+async def test_a_job_outlasts_a_passing_fault_in_any_call_to_the_index(start, method):
+    api = await start(store_wait_seconds=30)
+    index, original = api.service.index, getattr(api.service.index, method)
+
+    async def fails_once(*arguments):
+        if arguments[0] == "identity":  # the health check
+            return await original(*arguments)
+        delattr(index, method)
+        raise IngestError(Reason.INDEX_UNAVAILABLE, "Restarting.")
+
+    setattr(index, method, fails_once)
+    await api.publish(pdf("a"))
+
+    assert method not in vars(index)
+
+
 async def test_a_publish_has_its_own_deadline(start):
     api = await start(publish_seconds=0.2, store_wait_seconds=0.01)
     Gate(api.service.index, "write")

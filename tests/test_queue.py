@@ -1,7 +1,15 @@
 """Jobs that wait: in order, within bounds, fairly, and through outages."""
 
-import pytest
+import asyncio
+import socket
+from contextlib import closing
 
+import pytest
+import sqlalchemy as sa
+
+from ingest_service.domain.errors import LedgerUnavailable
+from ingest_service.ledger import migrations
+from ingest_service.ledger.database import THREADS, Ledger
 from tests.support.api import BASE_URL, Job, refusal, unit
 from tests.support.media import pdf
 from tests.support.processes import until
@@ -95,3 +103,17 @@ async def test_without_its_ledger_the_service_says_so_and_recovers_by_itself(pos
 
     assert (await api.ended(running.id)).state == Job.SUCCEEDED
     assert (await api.ended((await api.submit(QUICK, unit=unit(2))).id, BASE_URL)).state == Job.SUCCEEDED
+
+
+async def test_calls_do_not_pile_up_behind_a_ledger_that_says_nothing():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as mute,
+        closing(Ledger(f"postgresql://test@127.0.0.1:{mute.getsockname()[1]}/db")) as ledger,
+    ):
+        attempts = []
+        sa.event.listen(ledger.engine, "do_connect", lambda *_: attempts.append(1))
+        calls = (ledger.read(migrations.fact, "format") for _ in range(40))
+        outcomes = await asyncio.gather(*calls, return_exceptions=True)
+
+    assert {type(outcome) for outcome in outcomes} == {LedgerUnavailable}
+    assert len(attempts) <= THREADS

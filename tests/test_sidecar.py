@@ -177,6 +177,14 @@ async def test_every_socket_is_on_loopback_and_the_service_has_no_torch(supervis
     assert not any("torch" in mapping.path for mapping in service.memory_maps())
 
 
+def test_telemetry_is_off_in_every_model(supervised):
+    stubs = descendants(supervised[0], "triton_python")
+
+    assert len(stubs) == len(Model)
+    for variable in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"):
+        assert {stub.environ()[variable] for stub in stubs} == {"1"}
+
+
 def test_a_model_that_cannot_load_ends_serve_with_its_cause(tmp_path):
     done = run("serve", "--data", tmp_path / "data", "--port", 0, describe_model=tmp_path)
 

@@ -11,7 +11,7 @@ from ingest_service.ledger.locks import Permit, UnitLocks
 from ingest_service.pipeline.lecture import Pipeline
 from ingest_service.publish.embedder import Embedder
 from ingest_service.publish.guard import guard, require_owner
-from ingest_service.publish.publisher import Publisher
+from ingest_service.publish.publisher import Publisher, despite_store_faults
 
 
 class Ingestion:
@@ -32,7 +32,8 @@ class Ingestion:
         self._retry_seconds = retry_seconds
 
     async def run(self, job: Job, report: Report) -> None:
-        async with self._pipeline.planned(job, report, await self._embedder.card()) as plan:
+        embedder = await despite_store_faults(self._embedder.card, self._retry_seconds)
+        async with self._pipeline.planned(job, report, embedder) as plan:
             # Only the owner changes a unit's content, so what is live now stays so until we publish.
             live = await self._ledger.read(units.signature, job.unit)
             if live == plan.signature and not job.order.force:

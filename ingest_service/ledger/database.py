@@ -17,6 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 THREADS = 4
+SLOW_FAILURE_SECONDS = 1.5
 # The second is what a PostgreSQL standby answers to a write during a failover.
 OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError)
 POSTGRES_OPTIONS = {
@@ -59,6 +60,7 @@ class Ledger:
     def __init__(self, url: str) -> None:
         self.url = url
         self.signals = Signals()
+        self._outage = (0.0, "")  # until when calls are refused untried, and why
         self.is_postgres = not url.startswith("sqlite")
         if self.is_postgres:
             self.engine = sa.create_engine(
@@ -101,6 +103,9 @@ class Ledger:
         self.engine.dispose()
 
     def _run(self, body: Any, args: Any, kwargs: Any, writes: bool) -> tuple[Any, list[str]]:
+        began_at = time.monotonic()
+        if began_at < self._outage[0]:
+            raise LedgerUnavailable(self._outage[1])
         try:
             with self.engine.begin() as connection:
                 if writes and not self.is_postgres:
@@ -113,7 +118,11 @@ class Ledger:
             return result, transaction.signals
         except sa.exc.DBAPIError as error:
             if error.connection_invalidated or isinstance(error, OUTAGES):
-                raise LedgerUnavailable(str(error.orig).partition("\n")[0]) from error
+                # If failing was slow, the calls that queued up meanwhile must not each wait as long.
+                now, cause = time.monotonic(), str(error.orig).partition("\n")[0]
+                if now - began_at >= SLOW_FAILURE_SECONDS:
+                    self._outage = (now + SLOW_FAILURE_SECONDS, cause)
+                raise LedgerUnavailable(cause) from error
             raise
 
 

@@ -27,6 +27,18 @@ T = TypeVar("T")
 STORE_FAULTS = (Reason.INDEX_UNAVAILABLE, Reason.VECTOR_STORE_WRITE_FAILED)
 
 
+async def despite_store_faults(call: Callable[[], Awaitable[T]], retry_seconds: float) -> T:
+    give_up_at = time.monotonic() + retry_seconds
+    pauses = backoff(0.1, 2)
+    while True:
+        try:
+            return await call()
+        except IngestError as error:
+            if error.reason not in STORE_FAULTS or time.monotonic() >= give_up_at:
+                raise
+        await asyncio.sleep(next(pauses))
+
+
 class Publisher:
     def __init__(self, index: Index, publish_seconds: float) -> None:
         self._index = index
@@ -47,16 +59,11 @@ class Publisher:
             except TimeoutError:
                 raise _write_failed(f"took more than {self._publish_seconds:g} s") from None
 
-        give_up_at = time.monotonic() + retry_seconds
-        pauses = backoff(0.1, 2)
-        while True:
-            try:
-                async with lock() as permit:
-                    return await uninterrupted(with_deadline(permit))
-            except IngestError as error:
-                if error.reason not in STORE_FAULTS or time.monotonic() >= give_up_at:
-                    raise
-            await asyncio.sleep(next(pauses))
+        async def one_try() -> T:
+            async with lock() as permit:
+                return await uninterrupted(with_deadline(permit))
+
+        return await despite_store_faults(one_try, retry_seconds)
 
     async def publish(
         self,

@@ -114,8 +114,8 @@ class FakeWeaviate(weaviate_pb2_grpc.WeaviateServicer):
         reply = batch_delete_pb2.BatchDeleteReply()
         self._throttle("delete", request.collection, context)
         with self.lock:
-            for id, row in self._matching(request)[:MAXIMUM_RESULTS]:
-                stays = row.ghost or self.keeps_on_delete(request.collection)
+            for id, _ in self._matching(request)[:MAXIMUM_RESULTS]:
+                stays = self.keeps_on_delete(request.collection)
                 if not stays:
                     del self.objects[request.collection][id]
                 reply.objects.add(
@@ -177,6 +177,8 @@ class FakeWeaviate(weaviate_pb2_grpc.WeaviateServicer):
         if declared.get("tokenization") == "word":
             return lambda id, row: set(words(value)) <= set(words(row.properties.get(name)))
         negated = filters.operator in (Filters.OPERATOR_NOT_EQUAL, Filters.OPERATOR_CONTAINS_NONE)
+        if name == "_id" and not negated:
+            return lambda id, row: id in wanted and not row.ghost
         return lambda id, row: ((id if name == "_id" else row.properties.get(name)) in wanted) != negated
 
     def rest(self, method, path, body):
@@ -208,7 +210,7 @@ class FakeWeaviate(weaviate_pb2_grpc.WeaviateServicer):
             case "HEAD" | "PATCH", ["objects", name, id]:
                 if self.is_throttled(method.lower(), name):
                     return 429, None
-                if id not in self.objects[name] or self.objects[name][id].ghost:
+                if id not in self.objects[name]:
                     return 404, None
                 self.objects[name][id].properties |= body["properties"] if body else {}
                 return 204, None

@@ -57,16 +57,23 @@ class Collection:
 
     async def all(self, matching: Any, properties: Sequence[str]) -> dict[str, Mapping[str, Any]]:
         """Properties by id. The cursor cannot be filtered, so each page excludes the earlier ones."""
+        listed: list[str] = []
         found: dict[str, Mapping[str, Any]] = {}
         while True:
-            filters = matching & Filter.by_id().contains_none(list(found)) if found else matching
-            async with translated():
-                page = await self.raw.query.fetch_objects(
-                    filters=filters, limit=PAGE_ROWS, return_properties=list(properties)
-                )
-            found |= {str(row.uuid): row.properties for row in page.objects}
-            if len(page.objects) < PAGE_ROWS:
+            filters = matching & Filter.by_id().contains_none(listed) if listed else matching
+            ids = list(await self._page(filters, []))
+            # An interrupted write can leave ghosts: listed, but neither readable nor deletable by id.
+            found |= await self._page(Filter.by_id().contains_any(ids), properties) if ids else {}
+            listed += ids
+            if len(ids) < PAGE_ROWS:
                 return found
+
+    async def _page(self, filters: Any, properties: Sequence[str]) -> dict[str, Mapping[str, Any]]:
+        async with translated():
+            page = await self.raw.query.fetch_objects(
+                filters=filters, limit=PAGE_ROWS, return_properties=list(properties)
+            )
+        return {str(row.uuid): row.properties for row in page.objects}
 
     async def get(self, id: str) -> Mapping[str, Any] | None:
         async with translated():
@@ -124,11 +131,9 @@ class Collection:
             doomed = Filter.by_id().contains_any(ids[start : start + PAGE_ROWS])
             permit.check()
             async with translated(Reason.VECTOR_STORE_WRITE_FAILED):
-                result = await self.raw.data.delete_many(doomed, verbose=True)
-                for row in result.objects:
-                    # An interrupted write can leave ghosts: listed, but neither readable nor deletable.
-                    if not row.successful and await self.raw.data.exists(row.uuid):
-                        raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, str(row.error))
+                result = await self.raw.data.delete_many(doomed)
+            if result.failed:  # this raises nothing by itself either
+                raise _failure(Reason.VECTOR_STORE_WRITE_FAILED, f"{result.failed} rows were not deleted")
 
     async def nearest(self, vector: bytes, filters: Any, limit: int) -> list[tuple[Any, float]]:
         async with translated():
