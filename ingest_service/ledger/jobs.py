@@ -56,6 +56,10 @@ def running_since(tx: Transaction, before: float) -> list[Job]:
 
 def is_queue_full(tx: Transaction, tenant: str, limit: int) -> bool:
     queued = sa.select(jobs.c.number).where(jobs.c.state == State.QUEUED, jobs.c.tenant == tenant)
+    oldest = tx.scalar(queued.order_by(jobs.c.number).limit(1))
+    # Counting takes as long as the queue is, so first see whether that many jobs have come at all.
+    if oldest is None or tx.scalar(sa.select(sa.func.max(jobs.c.number))) - oldest + 1 < limit:
+        return False
     return tx.scalar(queued.offset(limit - 1).limit(1)) is not None
 
 

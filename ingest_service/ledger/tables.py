@@ -124,7 +124,7 @@ jobs = sa.Table(
     sa.Column("released_at", sa.Double),
     sa.UniqueConstraint("tenant", "request_id"),
     sa.Index("jobs_by_tenant", "tenant", "number"),
-    sa.Index("jobs_by_state", "state", "tenant"),
+    sa.Index("jobs_by_state", "state", "tenant", "number"),
     _sparse_index("jobs_by_worker", "worker"),
     sqlite_autoincrement=True,
 )

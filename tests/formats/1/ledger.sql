@@ -69,7 +69,7 @@ CREATE TABLE jobs (
 	UNIQUE (tenant, request_id),
 	UNIQUE (id)
 );
-CREATE INDEX jobs_by_state ON jobs (state, tenant);
+CREATE INDEX jobs_by_state ON jobs (state, tenant, number);
 CREATE INDEX ix_jobs_unit_key ON jobs (unit_key);
 CREATE INDEX jobs_by_worker ON jobs (worker) WHERE worker IS NOT NULL;
 CREATE INDEX ix_jobs_ended_at ON jobs (ended_at);
