@@ -52,6 +52,11 @@ class Faq:
     question: str
     answer: str
 
+    @property
+    def passage(self) -> Passage:
+        """Joined as Iris joins them for its own vectors."""
+        return Passage(PassageKind.FAQ, f"{self.question} : {self.answer}")
+
 
 @dataclass(frozen=True)
 class Lecture:

@@ -7,7 +7,7 @@ from functools import partial
 
 from ingest_service.domain.errors import IngestError, Lost, Reason
 from ingest_service.domain.job import State
-from ingest_service.domain.lecture import Content, Faq, Lecture, Passage, PassageKind
+from ingest_service.domain.lecture import Content, Faq, Lecture
 from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings
 from ingest_service.index.base import Index
 from ingest_service.jobs.records import JobRecords
@@ -92,7 +92,7 @@ class Edits:
     async def put_faq(self, unit: UnitKey, faq: Faq, names: Metadata, fingerprint: str) -> None:
         """The ticket, drawn on arrival, keeps a slow write from undoing a later write or delete."""
         ticket = await self._locks.briefly(unit, _ticket)
-        passage = Passage(PassageKind.FAQ, f"{faq.question} : {faq.answer}")
+        passage = faq.passage
         lecture = Lecture(passages=[passage], fingerprint=fingerprint, faq=faq)
         signature = hashlib.sha256(passage.text.encode()).hexdigest()
         stored = await self._ledger.read(units.live_vectors, unit, signature)

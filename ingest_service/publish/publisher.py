@@ -114,9 +114,8 @@ class Publisher:
         unit, id = record.unit, uuid.uuid4().hex
         concealed = _still_hidden(content.lecture.concealed(record.settings.times))
         await permit.fenced(units.journal, unit, id)
-        await self._index.write(
-            permit, new := Publication(id, record.unit, content, record.settings, concealed)
-        )
+        new = Publication(id, unit, content, record.settings, concealed)
+        await self._index.write(permit, new)
         if not await self._is_whole(new, await self._index.rows(unit)):
             raise _write_failed("lost some of the rows that it had accepted")
 
@@ -125,10 +124,8 @@ class Publisher:
             units.go_live(tx, unit, id, content, concealed)
             return units.take(tx, unit)
 
-        record = await permit.fenced(go_live)
-        await self._finish(
-            permit, Publication(id, record.unit, content, record.settings, concealed), old_rows
-        )
+        committed = await permit.fenced(go_live)  # the commit may have brought new names
+        await self._finish(permit, replace(new, settings=committed.settings), old_rows)
 
     async def _finish(self, permit: Permit, live: Publication, leftovers: Sequence[Row]) -> None:
         # Old rows may show what is now hidden, so they go before a closed gate opens. The old gate

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ingest_service.domain.lecture import NO_NUMBER, PIPELINE_VERSION, Passage, PassageKind
+from ingest_service.domain.lecture import NO_NUMBER, PIPELINE_VERSION, Faq, Passage, PassageKind
 from ingest_service.domain.unit import Metadata, UnitKey, UnitSettings, Visibility
 from ingest_service.index.base import Publication, row_id
 from ingest_service.index.weaviate.schema import CHUNKS, FAQS, SEGMENTS, SPEECH, UNITS
@@ -151,7 +151,7 @@ def settings_in(properties: Mapping[str, Any]) -> UnitSettings:
 def passage_in(properties: Mapping[str, Any]) -> Passage:
     kind, page = PassageKind(properties["ingest_kind"]), properties["ingest_page"]
     if kind is PassageKind.FAQ:
-        return Passage(kind, f"{properties['question_title']} : {properties['question_answer']}")
+        return Faq(properties["question_title"], properties["question_answer"]).passage
     if kind is PassageKind.SPEECH:
         times = properties["segment_start_time"], properties["segment_end_time"]
         return Passage(kind, properties["segment_text"], page, *times)
