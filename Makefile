@@ -7,7 +7,7 @@ TORCH ?= $(if $(shell command -v nvidia-smi),default,cpu)
 
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
-.PHONY: run test lint bench install stubs lock
+.PHONY: run test lint bench evaluate install stubs lock
 
 run: install
 	$(BIN)/python -m ingest_service.demo $(FILES)
@@ -22,8 +22,11 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 	$(BIN)/buf lint protos
 
-bench: .venv/.dev
+bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+evaluate: .venv/.bench
+	$(BIN)/python -m benchmarks.quality $(CORPUS) $(ARGS)
 
 install: .venv/.installed
 
@@ -32,7 +35,7 @@ stubs: .venv/.dev
 		--grpc_python_out=protos protos/lecture_ingest/v1/ingest.proto
 
 lock: | $(UV)
-	$(UV) pip compile --quiet pyproject.toml --extra sidecar --group dev --universal \
+	$(UV) pip compile --quiet pyproject.toml --extra sidecar --group dev --group bench --universal \
 		--python-version 3.11 --no-header --no-annotate --output-file constraints.txt
 
 .venv/.installed: pyproject.toml constraints.txt | $(UV)
@@ -45,6 +48,10 @@ endif
 
 .venv/.dev: .venv/.installed
 	$(INSTALL) --group dev
+	touch $@
+
+.venv/.bench: .venv/.dev
+	$(INSTALL) --group bench
 	touch $@
 
 .tools/bin/uv:

@@ -12,7 +12,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from tritonclient.grpc import model_config_pb2
 
-from inference_sidecar.contract import Model
+from inference_sidecar.contract import DESCRIPTION_PROMPT, SUMMARY_PROMPT, Model
 
 TEMPLATE = Path(__file__).parent / "model_repository"
 MODEL_FILES = ["*.safetensors", "*.json", "*.jinja", "*.txt", "*.model"]
@@ -22,8 +22,8 @@ GPU_BATCH_SIZES = {Model.DESCRIBE: 16, Model.TRANSCRIBE: 16, Model.EMBED: 64}
 GPU_PARAMETERS: dict[Model, dict[str, str]] = {
     Model.DESCRIBE: {
         "source": "Qwen/Qwen3.5-9B",
-        "prompt": "Describe this lecture slide for a search index: what its pictures, charts, "
-        "diagrams and formulas show and mean. Answer in the slide's language, in plain sentences.",
+        "prompt": DESCRIPTION_PROMPT,
+        "summary_prompt": SUMMARY_PROMPT,
         "max_tokens": "128",
         "processor_options": "{}",
         "image_size": "1024",

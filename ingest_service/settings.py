@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     describe_model: str | None = Field(None, description="Hub name or folder of the vision model")
     transcribe_model: str | None = Field(None, description="Hub name or folder of a Whisper model")
     embed_model: str | None = Field(None, description="Hub name or folder of the embedding model")
+    skip_models: list[Literal["ocr", "describe"]] = Field([], description="JSON list of models not to call")
     model_repository: Path | None = Field(None, description="A Triton repository in place of ours")
 
     slots: PositiveInt = Field(2, description="Jobs that a worker runs at once; the same on all")

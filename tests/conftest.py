@@ -8,6 +8,7 @@ from tests.support.fake_weaviate import FakeWeaviate
 from tests.support.iris import Iris
 from tests.support.local import local_service
 from tests.support.postgres import PG_CTL, Postgres
+from tests.support.site import Site
 from tests.support.toy_sidecar import ToySidecar
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -87,6 +88,12 @@ async def start(serve):
     """Like `serve`, but the service lasts until the test ends."""
     async with AsyncExitStack() as stack:
         yield lambda **settings: stack.enter_async_context(serve(**settings))
+
+
+@pytest.fixture
+def site():
+    with Site() as server:
+        yield server
 
 
 @pytest.fixture

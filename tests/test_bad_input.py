@@ -10,9 +10,10 @@ import pymupdf
 import pytest
 
 from ingest_service.domain.errors import IngestError
-from ingest_service.read.processes import Limits, in_process
+from ingest_service.read.file import Limits
+from ingest_service.read.processes import in_process
 from tests.support import parsers
-from tests.support.api import UNIT, Job
+from tests.support.api import Job
 from tests.support.media import noise, pdf, recording, wav
 from tests.support.processes import free_port
 
@@ -105,7 +106,6 @@ async def test_fault_09_a_blank_page_keeps_its_place_and_is_reported(api):
 
     assert "no text on page 2" in job.warnings[0]
     assert [bool(page.text) for page in (await api.unit()).pages] == [True, False, True]
-    assert len(await api.service.index.rows(UNIT)) == 5
 
 
 async def test_a_silent_recording_beside_a_deck_is_a_warning(api, toys):

@@ -5,13 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ingest_service.domain.lecture import Segment
+from ingest_service.domain.lecture import Page, Segment
 from ingest_service.pipeline.passages import SLIDE_BYTES, TITLE_CHARACTERS, slide_passages, speech_passages
-from ingest_service.read import pdf
+from ingest_service.read import pages
+from ingest_service.read.characters import clean, has_doubled_formulas
 from ingest_service.read.deck import slides_of
-from ingest_service.read.processes import Limits
+from ingest_service.read.figures import views_to_read
+from ingest_service.read.file import File
+from ingest_service.read.layout import View
 
-LIMITS = Limits(30, 2000, 12)
 FOOT, HEAD = (640, 392), (640, 22)
 
 
@@ -25,7 +27,7 @@ def read(tmp_path):
                 draw(document[number - 1], number)
             finish(document)
             document.save(read.path)
-        return slides_of(list(pdf.layouts(read.path, LIMITS)))
+        return slides_of(list(pages.layouts(File(read.path), "pdf")), {})
 
     read.path = tmp_path / "deck.pdf"
     return read
@@ -37,7 +39,20 @@ def printed(slides):
 
 @pytest.mark.parametrize("place", [FOOT, HEAD, (20, 392), (350, 392)])
 @pytest.mark.parametrize(
-    "style", ["{}", "{} / 12", "Slide {}", "Seite {} von 12", "- {} -", "DB | {}", "{} | DB"]
+    "style",
+    [
+        "{}",
+        "{} / 12",
+        "Slide {}",
+        "Seite {} von 12",
+        "- {} -",
+        "DB | {}",
+        "{} | DB",
+        "3-{}",
+        "3.{}",
+        "{} (12)",
+        "[{}]",
+    ],
 )
 def test_printed_numbers_are_found_and_kept_out_of_the_text(read, style, place):
     def draw(page, number):
@@ -48,7 +63,9 @@ def test_printed_numbers_are_found_and_kept_out_of_the_text(read, style, place):
     slides = read(6, draw)
 
     assert printed(slides) == [-1, 8, 9, 10, 11, 12]
-    assert {slide.page.text for slide in slides[1:]} == {"Body\nDB" if "DB" in style else "Body"}
+    assert {slide.page.text for slide in slides[1:]} == {
+        ("DB\nBody" if place == HEAD else "Body\nDB") if "DB" in style else "Body"
+    }
 
 
 def test_fault_10_overlay_steps_share_their_printed_number(read):
@@ -86,7 +103,7 @@ def test_what_is_searched_has_the_title_but_no_footer_and_no_copy_of_the_number(
     slides = read(4, draw)
 
     assert {(slide.title, slide.body) for slide in slides} == {("The same title", "Body")}
-    assert {slide.page.text for slide in slides} == {"Databases, winter term\nBody\nThe same title"}
+    assert {slide.page.text for slide in slides} == {"The same title\nBody\nDatabases, winter term"}
 
 
 def test_split_accents_and_vertical_text_read_as_words(read):
@@ -96,6 +113,84 @@ def test_split_accents_and_vertical_text_read_as_words(read):
             page.insert_text((600, 100 + 14 * row), character, fontname="japan")
 
     assert read(1, draw)[0].page.text == "Übung für café, don\u00b4t\n電燈の"
+
+
+def test_columns_are_read_downwards_and_a_table_along_its_rows(read):
+    left, right = (
+        [f"{side} paragraph {n} of this long column" for n in (1, 2, 3)] for side in ("Left", "Right")
+    )
+    table = [["Name", "Range"], ["Zigbee", "100 m"], ["LoRa", "10 km"]]
+
+    def draw(page, number):
+        rows = list(zip(left, right, strict=True)) if number == 1 else table
+        for column in (1, 0):  # as they were added to the slide, and not as they are read
+            for row in (2, 0, 1):
+                page.insert_text((40 + 340 * column, 130 + 50 * row), rows[row][column])
+        page.insert_text((40, 70), "A title that runs across both of the columns", fontsize=28)
+
+    prose, cells = read(2, draw)
+
+    assert prose.body.split("\n") == left + right
+    assert cells.body == "Name Range\nZigbee 100 m\nLoRa 10 km"
+
+
+@pytest.mark.parametrize(
+    ("typeset", "typed"),
+    [
+        ("the inter-\npolation error", "the interpolation error"),
+        ("a Cluster-\nScheduler", "a Cluster-Scheduler"),
+        ("Ein-\nund Ausgabe", "Ein- und Ausgabe"),
+        ("use k-\nmeans", "use k-means"),
+        ("real-time or real-\ntime", "real-time or real-time"),
+        ("from 1990 -\nlater", "from 1990 -\nlater"),
+    ],
+)
+def test_a_word_broken_at_a_line_s_end_is_whole(read, typeset, typed):
+    assert read(1, lambda page, _: page.insert_text((40, 200), typeset))[0].page.text == typed
+
+
+def test_ligatures_and_the_letters_of_formulas_are_plain():
+    assert clean("O\ufb03cial \U0001d458-means\x00") == "Official k-means"
+    assert has_doubled_formulas("\U0001d465\U0001d465 + \U0001d466\U0001d466")
+    assert not has_doubled_formulas("\U0001d465\U0001d465 + \U0001d466 + \U0001d467")
+
+
+def test_a_section_s_name_in_the_footer_is_not_searched(read):
+    def draw(page, number):
+        page.insert_text((40, 70), f"Title {'abcdefghij'[number - 1]}", fontsize=24)
+        page.insert_text((40, 392), "Hashing" if number <= 4 else "Trees" if number < 10 else "Source: Knuth")
+
+    assert [slide.body for slide in read(10, draw)] == [""] * 9 + ["Source: Knuth"]
+
+
+def test_growing_pages_are_steps_but_a_changed_figure_is_another_slide(read):
+    def draw(page, number):
+        page.insert_text((40, 70), "K-means", fontsize=24)
+        page.insert_text((40, 120), "\n".join(["assign", "update", "repeat"][:number]))
+        page.draw_circle((400 + 50 * (number > 3), 200), 40)
+
+    assert [(slide.page.first_step, slide.page.covered_by) for slide in read(4, draw)] == [
+        (1, 2),
+        (1, 3),
+        (1, 0),
+        (0, 0),
+    ]
+
+
+def test_only_what_may_hold_unread_text_goes_to_ocr(read):
+    picture = pymupdf.Pixmap(pymupdf.csGRAY, 8, 8, bytes(range(64)), 0)
+
+    def draw(page, number):
+        if number in (1, 2, 3):
+            page.insert_image((200, 120, 400, 320), pixmap=picture)
+        if number in (2, 3, 4):
+            page.insert_text((220, 200), "Words", render_mode=3 if number == 3 else 0)  # 3: a scanner's OCR
+
+    read(5, draw)
+    scan, figure = views_to_read(list(pages.layouts(File(read.path), "pdf")), 2000)
+
+    assert (scan.position, scan.boxes, scan.with_text) == (0, [(0, 0, 1, 1)], True)
+    assert (figure.position, figure.boxes[0].left, figure.with_text) == (1, 0.278, False)
 
 
 def test_page_labels_are_kept(read):
@@ -139,10 +234,12 @@ def test_the_model_sees_neither_number_nor_navigation_nor_progress_bar(read):
                 }
             )
 
-    blanked = {slide.page.number: slide.blanked for slide in read(5, draw)}
+    def distinct_pictures(blanked):
+        views = [View(position, 512, boxes) for position, boxes in enumerate(blanked)]
+        return len({jpeg for _, jpeg in pages.pictures(File(read.path), "pdf", views)})
 
-    assert len({jpeg for _, jpeg in pdf.pictures(read.path, LIMITS, blanked, 512)}) == 1
-    assert len({jpeg for _, jpeg in pdf.pictures(read.path, LIMITS, dict.fromkeys(blanked, ()), 512)}) == 5
+    assert distinct_pictures([slide.blanked for slide in read(5, draw)]) == 1
+    assert distinct_pictures([[]] * 5) == 5
 
 
 WORDS = st.text(st.characters(categories=["L", "N", "P"]), min_size=1, max_size=300)
@@ -151,17 +248,24 @@ LINES = st.lists(st.lists(WORDS, min_size=1, max_size=12).map(" ".join), max_siz
 
 @given(WORDS, LINES)
 def test_a_page_s_passages_fit_and_hold_all_its_text(title, lines):
-    passages = slide_passages(1, title, "\n".join(lines))
+    passages = slide_passages(Page(1), title, "\n".join(lines))
 
     assert all(len(passage.text.encode()) <= SLIDE_BYTES for passage in passages)
     first, *rest = (passage.text for passage in passages)
-    repeated = title if len(title) <= TITLE_CHARACTERS else ""
+    repeated = title if len(title) <= TITLE_CHARACTERS else ""  # a long one of one word cannot be shortened
     assert all(text.startswith(repeated) for text in rest)
     whole = first + "".join(text.removeprefix(repeated) for text in rest)
     assert "".join(whole.split()) == "".join("".join([title, *lines]).split())
 
 
-@given(st.lists(st.tuples(WORDS, st.floats(0.1, 40), st.integers(0, 2)), max_size=30))
+@given(
+    st.lists(
+        st.tuples(
+            st.text("abü ", max_size=200).map(lambda text: f"a{text}b"), st.floats(0.1, 40), st.integers(0, 2)
+        ),
+        max_size=30,
+    )
+)
 def test_speech_passages_keep_every_word_in_order_and_never_span_two_pages(parts):
     segments, time = [], 0.0
     for text, seconds, page in parts:

@@ -1,45 +1,19 @@
 """Links reach only public or allowed hosts. Every server here is the test's own, on loopback."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 
 import pytest
 
 from ingest_service.ledger import jobs
-from ingest_service.read.download import is_public
+from ingest_service.read.links.addresses import is_public
 from tests.support.api import Job, refusal
 from tests.support.media import pdf
 from tests.support.processes import until
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        site = self.server
-        site.asked.append(self.path)
-        status, headers, body = site.pages.get(self.path.partition("?")[0], (404, {}, b""))
-        self.send_response(status)
-        for name, value in ({"Content-Length": len(body)} | headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-        if self.path == "/endless":
-            self.rfile.read(1)  # until the client hangs up
-            site.hung_up.set()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def site():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.hung_up = [], threading.Event()
-        server.pages = {"/deck": (200, {}, pdf("a"))}
-        server.link = lambda path, host="127.0.0.1": {"url": f"http://{host}:{server.server_port}{path}"}
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
+@pytest.fixture(autouse=True)
+def _with_a_deck(site):
+    site.pages["/deck"] = (200, {}, pdf("a"))
 
 
 @pytest.fixture
@@ -108,3 +82,11 @@ async def test_supersession_aborts_a_download(trusting, site):
     assert (await old.finished()).state == Job.SUPERSEDED
     await until(site.hung_up.is_set)
     assert list(trusting.service.scratch.iterdir()) == []
+
+
+async def test_a_server_that_fails_once_is_asked_again_and_a_login_page_is_no_lecture(trusting, site):
+    site.failures["/deck"] = 1
+    site.pages["/login"] = (200, {}, b"<!DOCTYPE html><title>Sign in</title>")
+
+    await trusting.publish(site.link("/deck"))
+    assert "is a web page" in (await trusting.ingest(site.link("/login"))).error.message

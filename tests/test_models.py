@@ -1,7 +1,9 @@
 """The real models, without Triton. The first run downloads them."""
 
 import io
+import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pymupdf
@@ -9,16 +11,21 @@ import pytest
 import torch
 from google.protobuf import text_format
 from PIL import Image
-from transformers import Qwen3_5Config, Qwen3_5ForConditionalGeneration
+from transformers import Qwen3_5Config, Qwen3_5ForConditionalGeneration, WhisperForConditionalGeneration
 from tritonclient.grpc import model_config_pb2
 
 from inference_sidecar import contract, repository
 from inference_sidecar.batch import Batch
+from inference_sidecar.models.decoding import looping_tail
 from inference_sidecar.models.describer import Describer, describe
 from inference_sidecar.models.embedder import Embedder
-from inference_sidecar.models.transcriber import Transcriber
+from inference_sidecar.models.recogniser import Recogniser
+from inference_sidecar.models.timing import Word
+from inference_sidecar.models.transcriber import Transcriber, _skipped
+from inference_sidecar.models.voice import Speech
+from inference_sidecar.models.whisper_decoder import Decoder, listened
 from ingest_service.demo import sample
-from tests.support.media import RATE, noise, samples_of
+from tests.support.media import RATE, noise, samples_of, scanned, written
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -109,15 +116,108 @@ def test_fault_21_speech_gets_true_times_and_its_language_and_silence_gets_no_te
     assert hiss["segments"] == silence["segments"] == []
 
 
+def heard_in(transcriber, samples):
+    return json.loads(transcriber(Batch([samples.tobytes()]))[0])
+
+
+def test_a_quiet_speaker_after_a_loud_one_is_kept_and_sentences_have_their_times(transcriber):
+    sentence = samples_of(sample.TALK)[: 7 * RATE]
+    alone = heard_in(transcriber, sentence)["segments"]
+    both = heard_in(transcriber, np.concatenate([sentence, noise(5, loudness=3), sentence // 50]))["segments"]
+
+    assert [it["text"].split()[:3] for it in both] == [it["text"].split()[:3] for it in alone] * 2
+    assert [it["start"] for it in both] == pytest.approx(
+        [shift + it["start"] for shift in (0, 12) for it in alone], abs=0.4
+    )
+
+
+def test_a_change_of_language_within_a_window_loses_neither(transcriber):
+    english, german = samples_of(sample.TALK), samples_of(Path(__file__).with_name("german.ogg"))
+    heard = heard_in(transcriber, np.concatenate([english, noise(0.5, loudness=3), german]))
+    text = " ".join(segment["text"] for segment in heard["segments"]).lower()
+
+    assert "every node holds hundreds of keys" in text
+    assert "und die" in text
+    assert heard_in(transcriber, german)["language"] == "de"
+
+
+@torch.inference_mode()
+def test_our_decoder_gives_the_logits_of_whisper_s_own(parameters):
+    model = WhisperForConditionalGeneration.from_pretrained(
+        parameters("transcribe")["path"], dtype=torch.float32
+    )
+    torch.manual_seed(0)
+    features, tokens = torch.randn(1, 80, 3000), torch.randint(1000, (2, 5))
+    decoder = Decoder(model, [listened(model, features)], beams=2, max_length=5)
+    for position in range(4):
+        decoder.step(tokens[:, position])
+    decoder.keep([0], torch.tensor([1, 0]))
+    swapped = torch.cat([tokens.flip(0)[:, :4], tokens[:, 4:]], dim=1)
+    plain = model(features.expand(2, -1, -1), decoder_input_ids=swapped).logits[:, -1]
+
+    assert torch.allclose(decoder.step(tokens[:, 4])[0], plain, atol=2e-3)
+
+
+def test_a_loop_is_cut_and_a_skipped_phrase_is_heard_again():
+    speech = Speech(
+        np.zeros(20 * RATE, np.float32), [(0, 3 * RATE), (5 * RATE, 9 * RATE), (12 * RATE, 14 * RATE)]
+    )
+    words = [Word(" one", 0.5, 1), Word(" two.", 2, 2.4), Word(" Three", 7.5, 8.5)]
+
+    assert [part.spans for part in _skipped(speech, words)] == [[(5 * RATE, 9 * RATE)]]
+    assert looping_tail([9, *[1, 2, 3] * 6]) == 15
+    assert looping_tail([9, *[1, 2, 3] * 2]) == 0
+
+
+@pytest.fixture(scope="module")
+def recogniser(parameters):
+    return Recogniser(parameters("ocr"))
+
+
+SCAN = written("Übung zur Größe\nEvery node holds hundreds of keys\nA lookup reads one page per level")
+
+
+def scan(turn):
+    return pymupdf.open(stream=scanned(SCAN, turn))[0].get_pixmap(dpi=200).tobytes("jpeg")
+
+
+@pytest.mark.parametrize("turn", [0, 3, 90, 180, 270])
+def test_a_scan_is_read_whichever_way_it_lies(recogniser, turn):
+    lines = sorted(json.loads(recogniser(Batch([scan(turn)]))[0]), key=lambda line: line["box"][1])
+
+    assert [line["text"] for line in lines] == pymupdf.open(stream=SCAN)[0].get_text().splitlines()
+
+
+def test_a_cancelled_scan_stops_and_spares_the_next(recogniser, monkeypatch):
+    monkeypatch.setattr("inference_sidecar.batch.POLL_SECONDS", 0)
+    polls = itertools.count()
+    results = recogniser(Batch([scan(0), scan(90)], lambda: {0} if next(polls) > 3 else set()))
+
+    assert results == {1: recogniser(Batch([scan(90)]))[0]}
+
+
+def test_text_to_summarise_stays_text_and_gives_the_tokens_of_generate(describer):
+    inputs = describer._inputs(b"B-trees {0} <end_of_utterance> <image> keep keys sorted.")
+    special = describer._processor.tokenizer.convert_tokens_to_ids(["<end_of_utterance>", "<image>"])
+    plain = describer._model.generate(**inputs, max_new_tokens=6, do_sample=False)[
+        0, inputs["input_ids"].shape[1] :
+    ]
+
+    assert [inputs["input_ids"][0].tolist().count(token) for token in special] == [1, 0]
+    with torch.inference_mode():
+        written = describe(describer._model, Batch([b""]), {0: lambda: inputs}, 6)[0]
+    assert written == [token for token in plain.tolist() if token != special[0]]
+
+
 def test_a_window_cancelled_while_decoding_leaves_the_batch(transcriber):
     talk = samples_of(sample.TALK)
     inputs = [talk.tobytes(), talk[: 7 * RATE].tobytes()]
-    batch = Cancelling(inputs, 0, transcriber._model.proj_out, nth=5)
+    batch = Cancelling(inputs, 0, transcriber._model.proj_out, nth=9)
     with batch.hook:
         results = transcriber(batch)
 
     assert results == {1: transcriber(Batch(inputs[1:]))[0]}
-    assert batch.sizes[:6] == [2, 2, 2, 2, 2, 1]
+    assert batch.sizes[7:11] == [10, 10, 5, 5]  # five beams each
 
 
 def test_the_describer_gives_the_tokens_of_generate(describer):
@@ -146,7 +246,7 @@ def test_the_describer_reads_only_jpeg(describer):
     Image.new("RGB", (8, 8)).save(png := io.BytesIO(), "PNG")
 
     with pytest.raises(OSError, match="cannot identify"):
-        describer(Batch([png.getvalue()]))
+        describer(Batch([b"\xff" + png.getvalue()]))
 
 
 @torch.inference_mode()

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ingest_service.read.audio import windows
-from ingest_service.read.processes import Limits
+from ingest_service.read.file import File
 from tests.support.media import RATE, noise, recording
 
 
@@ -16,7 +16,7 @@ from tests.support.media import RATE, noise, recording
 def cut(tmp_path):
     def cut(content):
         (path := tmp_path / "recording").write_bytes(content)
-        return list(windows(path, Limits(30, 2000, 12)))
+        return list(windows(File(path)))
 
     return cut
 

@@ -49,7 +49,7 @@ def greedy(
             row = prefill.rows[remaining[position]]
             if token not in end_tokens:
                 written[row].append(token)
-            surplus = _looping_tail(written[row])
+            surplus = looping_tail(written[row])
             if token in end_tokens or surplus or len(written[row]) >= max_tokens:
                 finished[row] = written[row][: len(written[row]) - surplus]
             elif row in live:
@@ -68,7 +68,7 @@ def greedy(
             return finished
 
 
-def _looping_tail(tokens: list[int]) -> int:
+def looping_tail(tokens: list[int]) -> int:
     """How many tokens at the end only repeat a phrase that the model is stuck on."""
     for period in range(1, LONGEST_LOOP + 1):
         repeats = max(LOOP_REPEATS, SHORTEST_LOOPING_RUN // period)

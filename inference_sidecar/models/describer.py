@@ -1,4 +1,4 @@
-"""Pictures of slides to short descriptions, with a vision-language model."""
+"""Pictures of slides to short descriptions, and text to summaries, with a vision-language model."""
 
 import io
 import json
@@ -15,13 +15,17 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from inference_sidecar.batch import Batch
+from inference_sidecar.contract import is_picture
 from inference_sidecar.models.decoding import Prefill, greedy
 from inference_sidecar.models.loading import DEVICE, GENERATIVE_DTYPE, load, location
+
+MATERIAL = "@material@"
+MAX_MATERIAL_TOKENS = 6000
 
 
 @dataclass
 class Picture:
-    """One slide after the vision encoder."""
+    """One prompt after the vision encoder. That of a summary has no features."""
 
     tokens: torch.Tensor
     positions: torch.Tensor
@@ -35,11 +39,13 @@ class Describer:
         )
         self._model = load(AutoModelForImageTextToText, parameters, GENERATIVE_DTYPE)
         self._max_tokens = int(parameters["max_tokens"])
-        content = [{"type": "image"}, {"type": "text", "text": parameters["prompt"]}]
-        self._prompt = self._processor.apply_chat_template(
-            [{"role": "user", "content": content}],
-            add_generation_prompt=True,
-            enable_thinking=False,
+        self._prompt = self._chat({"type": "image"}, {"type": "text", "text": parameters["prompt"]})
+        request = f"{parameters.get('summary_prompt', '')}\n\n{MATERIAL}"
+        self._around_material = self._chat({"type": "text", "text": request}).split(MATERIAL)
+
+    def _chat(self, *content: dict[str, str]) -> str:
+        return self._processor.apply_chat_template(
+            [{"role": "user", "content": list(content)}], add_generation_prompt=True, enable_thinking=False
         )
 
     @torch.inference_mode()
@@ -48,8 +54,15 @@ class Describer:
         written = describe(self._model, batch, inputs, self._max_tokens)
         return {row: self._text(tokens).encode() for row, tokens in written.items()}
 
-    def _inputs(self, jpeg: bytes) -> Any:
-        image = Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB")
+    def _inputs(self, item: bytes) -> Any:
+        if not is_picture(item):
+            encode = partial(self._processor.tokenizer.encode, add_special_tokens=False)
+            before, after = map(encode, self._around_material)
+            # A marker of the chat format, quoted on a slide, is text.
+            material = encode(item.decode(), split_special_tokens=True)[:MAX_MATERIAL_TOKENS]
+            tokens = torch.tensor([before + material + after], device=DEVICE)
+            return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        image = Image.open(io.BytesIO(item), formats=["JPEG"]).convert("RGB")
         return self._processor(text=[self._prompt], images=[[image]], return_tensors="pt").to(DEVICE)
 
     def _text(self, tokens: list[int]) -> str:
@@ -61,10 +74,10 @@ class Describer:
 def describe(model: Any, batch: Batch, inputs: Mapping[int, Any], max_tokens: int) -> dict[int, list[int]]:
     """Generate for each row. `inputs` holds a function per row that runs the processor."""
     # One picture at a time costs no speed, and lets a cancelled one stop without its batch-mates.
-    by_length: dict[int, dict[int, Picture]] = defaultdict(dict)
+    by_length: dict[tuple[int, bool], dict[int, Picture]] = defaultdict(dict)
     for row in inputs:
         if picture := batch.attempt([row], lambda rows: _encode(model, inputs[rows[0]]())):
-            by_length[picture.tokens.shape[1]][row] = picture
+            by_length[picture.tokens.shape[1], bool(picture.features)][row] = picture
     ends = model.generation_config.eos_token_id
     written: dict[int, list[int]] = {}
     for pictures in by_length.values():  # equal lengths need no padding and no mask
@@ -76,6 +89,8 @@ def describe(model: Any, batch: Batch, inputs: Mapping[int, Any], max_tokens: in
 def _encode(model: Any, inputs: Mapping[str, Any]) -> Picture:
     # Models differ in their picture arguments and position ids; `generate` makes the same two calls.
     positions = model._prepare_position_ids_for_generation(inputs["input_ids"], dict(inputs))
+    if "pixel_values" not in inputs:
+        return Picture(inputs["input_ids"], positions, [])
     encoded = model._prepare_multimodal_encoder_kwargs_for_generation(dict(inputs))
     features = encoded["mm_encoder_outputs"]["image"].pooler_output
     return Picture(inputs["input_ids"], positions, list(features))
@@ -88,7 +103,9 @@ def _prefill(model: Any, pictures: Mapping[int, Picture], rows: list[int]) -> Pr
     output = model(
         input_ids=tokens,
         position_ids=positions,
-        mm_encoder_outputs={"image": BaseModelOutputWithPooling(pooler_output=features)},
+        mm_encoder_outputs={"image": BaseModelOutputWithPooling(pooler_output=features)}
+        if features
+        else None,
         use_cache=True,
         logits_to_keep=1,
     )

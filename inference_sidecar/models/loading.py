@@ -7,16 +7,15 @@ import torch
 import transformers
 
 from inference_sidecar.batch import checkpoint
+from inference_sidecar.models import cpu
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-# Most CPUs emulate half precision, many times slower than float32.
-GENERATIVE_DTYPE = (
-    torch.float32
-    if DEVICE.type == "cpu"
-    else torch.bfloat16
-    if torch.cuda.is_bf16_supported(including_emulation=False)
-    else torch.float16
-)
+if DEVICE.type == "cpu":
+    GENERATIVE_DTYPE = torch.bfloat16 if cpu.HAS_BFLOAT16 else torch.float32
+else:
+    GENERATIVE_DTYPE = (
+        torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    )
 
 transformers.logging.disable_progress_bar()
 
@@ -27,7 +26,10 @@ def location(parameters: Mapping[str, str]) -> str:
 
 def load(model_class: Any, parameters: Mapping[str, str], dtype: torch.dtype) -> Any:
     model = model_class.from_pretrained(location(parameters), dtype=dtype, use_safetensors=True)
+    if DEVICE.type == "cpu" and cpu.HAS_ONEDNN:
+        cpu.pack(model)
+        model.set_attn_implementation(cpu.ATTENTION)
     for module in model.modules():
-        if isinstance(module, torch.nn.Linear | torch.nn.Conv1d | torch.nn.Conv2d):
+        if isinstance(module, torch.nn.Linear | cpu.PackedLinear | torch.nn.Conv1d | torch.nn.Conv2d):
             module.register_forward_pre_hook(checkpoint)
     return model.to(DEVICE).eval()

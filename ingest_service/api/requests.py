@@ -1,8 +1,9 @@
 """Requests as checked values of our own."""
 
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 
+from google.protobuf import json_format
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from ingest_service.domain.errors import invalid
@@ -12,7 +13,8 @@ from ingest_service.domain.unit import Metadata, Scope, UnitKey, Visibility, ten
 from ingest_service.jobs.admission import Inline
 from lecture_ingest.v1 import ingest_pb2 as pb
 
-MAX_SOURCES = 2
+MAX_SOURCES = 3
+MAX_PASSWORD = 256
 MAX_NAME = 120
 MAX_REQUEST_ID = 128
 MAX_QUERY = 2000
@@ -53,19 +55,27 @@ def order(request: pb.IngestLectureRequest, urgency: Urgency) -> Order:
 
 def sources(request: pb.IngestLectureRequest) -> list[Source | Inline]:
     if not 0 < len(request.sources) <= MAX_SOURCES:
-        raise invalid("Give a unit one or two sources: a PDF, a recording, or one of each.")
+        raise invalid("Give a unit one to three sources: a deck or document, a recording, a transcript.")
     return [_source(source, position) for position, source in enumerate(request.sources, 1)]
 
 
 def _source(source: pb.Source, position: int) -> Source | Inline:
     name = "".join(filter(str.isprintable, source.name[:MAX_NAME])) or f"Source {position}"
+    named = Source(
+        name, password=text("password", source.password, MAX_PASSWORD), with_notes=source.include_notes
+    )
     if source.HasField("content"):
-        return Inline(name, source.content)
+        return Inline(named, source.content)
+    if source.HasField("transcript"):
+        spoken = json_format.MessageToJson(
+            source.transcript, always_print_fields_with_no_presence=True, indent=None
+        )
+        return Inline(named, spoken.encode())
     if source.url:
-        return Source(name, url=text("url", source.url))
+        return replace(named, url=text("url", source.url))
     if not re.fullmatch("[0-9a-f]{64}", source.sha256.lower()):
         raise invalid(f"{name} needs content, a url, or the sha256 that UploadSource returned.")
-    return Source(name, source.sha256.lower())
+    return replace(named, sha256=source.sha256.lower())
 
 
 def metadata(message: pb.UnitMetadata) -> Metadata:

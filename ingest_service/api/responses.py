@@ -46,6 +46,8 @@ def unit(record: UnitRecord, lecture: Lecture) -> pb.Unit:
                 label=page.label,
                 text=page.text,
                 description=page.description,
+                summary=page.summary,
+                first_step_page_number=page.first_step,
             )
             for page in lecture.pages
         ],
@@ -58,6 +60,9 @@ def unit(record: UnitRecord, lecture: Lecture) -> pb.Unit:
             )
             for segment in lecture.transcript
         ],
+        language=lecture.language,
+        summary=lecture.overview(()),
+        aligned_by_meaning=lecture.aligned_by_meaning,
         speech_language=lecture.speech_language,
         fingerprint=lecture.fingerprint,
         settings=settings(record),

@@ -26,10 +26,12 @@ from ingest_service.ledger import migrations, replicas
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
 from ingest_service.pipeline.lecture import Pipeline
+from ingest_service.pipeline.passages import SLIDE_BYTES
 from ingest_service.publish.embedder import Embedder
 from ingest_service.publish.library import Library
 from ingest_service.publish.publisher import Publisher
 from ingest_service.read import processes
+from ingest_service.read.file import Limits
 from ingest_service.read.sources import Reader
 from ingest_service.settings import Settings
 from ingest_service.tasks import in_background, repeat
@@ -61,7 +63,8 @@ class Service:
         self.blobs = Blobs(settings, ledger, self.scratch)
         self.locks = locks = UnitLocks(ledger, self.replica, settings.publish_seconds + LEASE_MARGIN_SECONDS)
         self.queue = queue = Queue(ledger)
-        reader = Reader(processes.Limits(settings.read_seconds, settings.max_pages, settings.max_hours))
+        text_bytes = settings.max_passages * SLIDE_BYTES
+        reader = Reader(Limits(settings.read_seconds, settings.max_pages, settings.max_hours, text_bytes))
         self.embedder = embedder = Embedder(models, index)
         self.publisher = publisher = Publisher(index, settings.publish_seconds)
         self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)

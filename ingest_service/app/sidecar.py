@@ -16,7 +16,7 @@ async def sidecar_address(settings: Settings, corner: Path, port: int = 0) -> As
     if settings.sidecar:
         yield settings.sidecar
         return
-    sources = {model: source for model in Model if (source := getattr(settings, f"{model}_model"))}
+    sources = {model: source for model in Model if (source := getattr(settings, f"{model}_model", None))}
     supervisor = Supervisor(
         SidecarOptions(
             corner,

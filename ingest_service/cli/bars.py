@@ -17,7 +17,10 @@ from lecture_ingest.v1 import ingest_pb2 as pb
 UNITS = {
     "upload": "MiB",
     "read": "pages",
+    "ocr": "pages",
     "describe": "pages",
+    "summarise": "slides",
+    "align": "seconds",
     "transcribe": "seconds",
     "reindex": "units",
 }

@@ -26,6 +26,8 @@ def ingest(client: Client) -> int:
     options = client.options
     with Bars(visible=not options.json) as bars:
         sources = [source_for(client, location, bars) for location in options.sources]
+    for source in sources:
+        source.password, source.include_notes = text.plain(options.password), options.notes
     request = pb.IngestLectureRequest(
         unit=client.place,
         sources=sources,

@@ -64,8 +64,14 @@ def _parser() -> argparse.ArgumentParser:
 
     ingest = client_command("ingest", "replace a unit's content", ids=1, module="ingest")
     ingest.add_argument(
-        "sources", nargs="+", metavar="FILE_OR_URL", help="a PDF, a recording, or one of each"
+        "sources", nargs="+", metavar="FILE_OR_URL", help="a deck or document, a recording, a transcript"
     )
+    ingest.add_argument(
+        "--password",
+        default=os.environ.get("LECTURE_INGEST_PASSWORD", ""),
+        help="of a PDF; LECTURE_INGEST_PASSWORD keeps it out of the process list",
+    )
+    ingest.add_argument("--notes", action="store_true", help="also index speaker notes, for students to find")
     ingest.add_argument("--detach", action="store_true", help="queue the job and return at once")
     ingest.add_argument("--backlog", action="store_true", help="queue the job behind fresh uploads")
     ingest.add_argument("--force", action="store_true", help="publish even if nothing has changed")

@@ -55,12 +55,21 @@ def unit(value: pb.Unit) -> str:
     for page in value.pages:
         printed = f", printed as {page.display_number}" if page.display_number >= 0 else ""
         until = f", hidden until {_time(hidden[page.page_number])}" if page.page_number in hidden else ""
-        lines += ["", f"Page {page.page_number}{printed}{until}", textwrap.indent(page.text, "  ")]
+        step = (
+            f", a step of page {page.first_step_page_number}"
+            if 0 < page.first_step_page_number < page.page_number
+            else ""
+        )
+        heading = f"Page {page.page_number}{printed}{step}{until}" if page.page_number else "Text"
+        lines += ["", heading, textwrap.indent(page.text, "  ")]
         if page.description:
             lines.append(f"  [described by a model] {page.description}")
     if value.transcript:
-        lines += ["", "Transcript"]
-        lines += (f"  {_clock(segment.start_seconds)}  {segment.text}" for segment in value.transcript)
+        lines += [
+            "",
+            f"Transcript{', with pages guessed from its meaning' if value.aligned_by_meaning else ''}",
+        ]
+        lines += (f"  {_moment(segment)}  {segment.text}" for segment in value.transcript)
     return "\n".join(lines)
 
 
@@ -74,8 +83,16 @@ def hits(response: pb.SearchResponse) -> str:
 def _place(hit: Hit) -> str:
     if hit.kind == Hit.FAQ:
         return f"course {hit.course_id}, FAQ {hit.faq_id}"
-    where = f"at {_clock(hit.start_seconds)}" if hit.kind == Hit.SPEECH else f"page {hit.page_number}"
-    return f"{_unit(hit)}, {where}{' (described by a model)' if hit.kind == Hit.DESCRIPTION else ''}"
+    where = f", at {_moment(hit)}" if hit.kind == Hit.SPEECH else _page(hit)
+    return f"{_unit(hit)}{where}{' (described by a model)' if hit.kind == Hit.DESCRIPTION else ''}"
+
+
+def _moment(speech: pb.Unit.Segment | Hit) -> str:
+    return f"{_clock(speech.start_seconds)}{_page(speech)}"
+
+
+def _page(place: pb.Unit.Segment | Hit) -> str:
+    return f", page {place.page_number}" if place.page_number else ""
 
 
 def _unit(key: pb.UnitKey | Hit) -> str:

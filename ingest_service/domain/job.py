@@ -33,7 +33,9 @@ class Source:
 
     name: str
     sha256: str = ""
-    url: str = ""
+    url: str = field(default="", repr=False)
+    password: str = field(default="", repr=False)
+    with_notes: bool = False
 
 
 @dataclass(frozen=True)

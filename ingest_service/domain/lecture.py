@@ -1,15 +1,19 @@
 """What a job makes of its sources."""
 
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from ingest_service.domain.extracts import extract, sentences, spread
 from ingest_service.domain.unit import Visibility
 
 # Raise this when the same sources and models would give other content.
-PIPELINE_VERSION = 1
+PIPELINE_VERSION = 2
 
 NO_PAGE = 0
 NO_NUMBER = -1
+OUTLINE_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,15 @@ class Page:
     label: str = ""
     text: str = ""
     description: str = ""
+    summary: str = ""
+    # Of an overlay step: its slide's first page, and the next step that has all of its text.
+    first_step: int = NO_PAGE
+    covered_by: int = NO_PAGE
+
+    @property
+    def slide(self) -> int:
+        """The same for all steps of a slide."""
+        return self.first_step or self.number
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,7 @@ class Segment:
     end: float
     text: str
     page: int = NO_PAGE
+    display_number: int = NO_NUMBER  # as a given transcript states it
 
 
 class PassageKind(StrEnum):
@@ -34,6 +48,9 @@ class PassageKind(StrEnum):
     DESCRIPTION = "DESCRIPTION"
     SPEECH = "SPEECH"
     FAQ = "FAQ"
+    # Of a slide with its speech, and of the unit. They are for Iris, and repeat what we search.
+    SUMMARY = "SUMMARY"
+    OVERVIEW = "OVERVIEW"
 
 
 @dataclass(frozen=True)
@@ -45,6 +62,8 @@ class Passage:
     page: int = NO_PAGE
     start: float = 0
     end: float = 0
+    first_step: int = NO_PAGE
+    display_number: int = NO_NUMBER  # as a given transcript states it
 
 
 @dataclass(frozen=True)
@@ -63,37 +82,101 @@ class Lecture:
     pages: list[Page] = field(default_factory=list)
     transcript: list[Segment] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
+    language: str = ""  # of the deck, or else of the speech
     speech_language: str = ""
+    aligned_by_meaning: bool = False
     fingerprint: str = ""
     warnings: list[str] = field(default_factory=list)
     faq: Faq | None = None
 
-    def hidden_until(self, visibility: Visibility) -> dict[int, float]:
-        """By page. Speech of no known page may be about any slide, so it waits for all of them."""
-        times = {page.number: visibility.slides.get(page.number, 0) for page in self.pages}
-        times[NO_PAGE] = max(times.values(), default=0)
-        return {page: time for page, time in times.items() if time}
+    @property
+    def artemis_numbers(self) -> dict[int, int]:
+        """By page, the number through which Artemis and Iris join speech to it. Without any printed
+        numbers nothing would join, so those of such a deck are its positions."""
+        is_numbered = any(page.display_number != NO_NUMBER for page in self.pages)
+        return {it.number: it.display_number if is_numbered else it.number for it in self.pages if it.number}
 
     def concealed(self, visibility: Visibility) -> dict[int, float]:
         """When each hidden passage becomes readable, by its position."""
-        times = self.hidden_until(visibility)
+        until = self._hidden_until(visibility)
+        times = (until(passage.kind, passage.page) for passage in self.passages)
+        return {position: time for position, time in enumerate(times) if time}
+
+    def searched(self, concealed: Collection[int]) -> set[int]:
+        """Positions. An overlay step is left to a later one that has its text, unless that is hidden."""
+        written = ((at, it) for at, it in enumerate(self.passages) if it.kind is PassageKind.SLIDE)
+        shown = {passage.page for position, passage in written if position not in concealed}
+        covered: set[int] = set()
+        for page in reversed(self.pages):
+            if page.covered_by and (page.covered_by in shown or page.covered_by in covered):
+                covered.add(page.number)
         return {
-            position: times[passage.page]
+            position
             for position, passage in enumerate(self.passages)
-            if passage.page in times
+            if passage.text
+            and passage.kind not in (PassageKind.SUMMARY, PassageKind.OVERVIEW)
+            and not (passage.kind is PassageKind.SLIDE and passage.page in covered)
         }
 
+    def overview(self, concealed: Collection[int]) -> str:
+        """The model's summary of the unit, or else an extract of what is not hidden."""
+        shown: dict[PassageKind, list[str]] = defaultdict(list)
+        for position, passage in enumerate(self.passages):
+            if position not in concealed:
+                shown[passage.kind].append(passage.text)
+        if shown[PassageKind.OVERVIEW]:
+            return shown[PassageKind.OVERVIEW][0]
+        titles = dict.fromkeys(text.partition("\n")[0] for text in shown[PassageKind.SLIDE] if text)
+        spoken = sentences(" ".join(shown[PassageKind.SPEECH]))
+        outline = "\n".join(
+            spread(list(titles), OUTLINE_CHARACTERS * 2 // 3 if spoken else OUTLINE_CHARACTERS)
+        )
+        return (
+            f"{outline}\n{' '.join(extract(spoken, OUTLINE_CHARACTERS - len(outline) - 1, outline))}".strip()
+        )
+
     def readable(self, visibility: Visibility, now: float) -> "Lecture":
-        """The pages and the transcript as a student may see them."""
+        """As a student may see it."""
         if visibility.release_at > now:
             return Lecture(fingerprint=self.fingerprint)
-        hidden = {page for page, time in self.hidden_until(visibility).items() if time > now}
+        until = self._hidden_until(visibility)
+
+        def shown(page: Page) -> Page:
+            if until(PassageKind.SLIDE, page.number) > now:
+                return Page(page.number)
+            return replace(
+                page,
+                description="" if until(PassageKind.DESCRIPTION, page.number) > now else page.description,
+                summary="" if until(PassageKind.SUMMARY, page.number) > now else page.summary,
+            )
+
         return replace(
             self,
-            pages=[Page(page.number) if page.number in hidden else page for page in self.pages],
-            transcript=[segment for segment in self.transcript if segment.page not in hidden],
-            passages=[],
+            pages=[shown(page) for page in self.pages],
+            transcript=[it for it in self.transcript if until(PassageKind.SPEECH, it.page) <= now],
+            passages=[it for it in self.passages if until(it.kind, it.page) <= now],
         )
+
+    def _hidden_until(self, visibility: Visibility) -> Callable[[PassageKind, int], float]:
+        """What derives from a slide waits for all its steps, and speech for all pages with its number.
+        Speech whose slide is unknown, or only guessed, may be about any, and waits for all of them."""
+        own = {page.number: visibility.slides.get(page.number, 0) for page in self.pages}
+        by_slide: dict[int, float] = defaultdict(float)
+        by_number: dict[int, float] = defaultdict(float)
+        for page in self.pages:
+            by_slide[page.slide] = max(by_slide[page.slide], own[page.number])
+            if page.display_number != NO_NUMBER:
+                by_number[page.display_number] = max(by_number[page.display_number], own[page.number])
+        seen = {page.number: by_slide[page.slide] for page in self.pages}
+        heard = {it.number: max(seen[it.number], by_number[it.display_number]) for it in self.pages}
+        last = max(own.values(), default=0)
+
+        def until(kind: PassageKind, page: int) -> float:
+            if kind in (PassageKind.SLIDE, PassageKind.DESCRIPTION):
+                return (own if kind is PassageKind.SLIDE else seen)[page]
+            return last if page == NO_PAGE or self.aligned_by_meaning else heard[page]
+
+        return until
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from ingest_service.domain.lecture import Content, Passage
@@ -24,6 +25,10 @@ class Publication:
     content: Content
     settings: UnitSettings
     concealed: Mapping[int, float]  # by position: when a hidden passage becomes readable
+
+    @cached_property
+    def searched(self) -> set[int]:
+        return self.content.lecture.searched(self.concealed)
 
 
 @dataclass(frozen=True)

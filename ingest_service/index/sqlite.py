@@ -29,14 +29,14 @@ from ingest_service.tasks import blocking
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS passages (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, unit TEXT NOT NULL,
     publication TEXT NOT NULL, kind TEXT NOT NULL, page INTEGER NOT NULL, start REAL NOT NULL,
-    end REAL NOT NULL, text TEXT NOT NULL, vector BLOB NOT NULL
+    end REAL NOT NULL, text TEXT NOT NULL, vector BLOB NOT NULL, first_step INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS passages_by_unit ON passages (unit);
 CREATE INDEX IF NOT EXISTS passages_by_publication ON passages (publication);
@@ -52,6 +52,8 @@ END;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# By the format that each brings up to the next.
+STEPS = {1: "ALTER TABLE passages ADD COLUMN first_step INTEGER NOT NULL DEFAULT 0"}
 READABLE = """publication IN (SELECT value FROM json_each(:publications))
     AND id NOT IN (SELECT value FROM json_each(:hidden)) AND passages.text != ''"""
 SCAN_ROWS = 2048
@@ -89,8 +91,7 @@ class SqliteIndex(Index):
         return await blocking(select)
 
     def expected_ids(self, publication: Publication) -> set[str]:
-        positions = range(len(publication.content.lecture.passages))
-        return {row_id(publication.id, position) for position in positions}
+        return {row_id(publication.id, position) for position in publication.searched}
 
     async def write(self, permit: Permit, publication: Publication) -> None:
         content = publication.content
@@ -98,11 +99,12 @@ class SqliteIndex(Index):
             (
                 *(row_id(publication.id, position), publication.unit.key, publication.id),
                 *(passage.kind, passage.page, passage.start, passage.end, passage.text),
-                content.vector(position),
+                *(content.vector(position), passage.first_step),
             )
             for position, passage in enumerate(content.lecture.passages)
+            if position in publication.searched
         )
-        insert = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        insert = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         permit.check()
         await self._change(self._file(permit.unit), lambda db: db.executemany(insert, values))
 
@@ -148,16 +150,29 @@ def _transaction(file: Path, writes: bool = False) -> Iterator[sqlite3.Connectio
     try:
         with closing(sqlite3.connect(file)) as db:
             configure_sqlite(db)
-            (stored_format,) = db.execute("PRAGMA user_version").fetchone()
-            refuse_newer("index", stored_format, FORMAT)
-            if not stored_format:
-                db.executescript(SCHEMA)
+            if _format(db) != FORMAT:
+                _migrate(db)
             db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield db
             db.commit()
     except sqlite3.DatabaseError as error:
         reason = Reason.VECTOR_STORE_WRITE_FAILED if writes else Reason.INDEX_UNAVAILABLE
         raise IngestError(reason, f"The index failed ({error}). Check its disk, then try again.") from error
+
+
+def _format(db: sqlite3.Connection) -> int:
+    return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    refuse_newer("index", _format(db), FORMAT)
+    if not _format(db):
+        db.executescript(SCHEMA)
+    db.execute("BEGIN IMMEDIATE")  # another connection may be doing the same
+    for stored in range(_format(db), FORMAT):
+        db.execute(STEPS[stored])
+    db.execute(f"PRAGMA user_version = {FORMAT}")
+    db.commit()
 
 
 def _nearest(db: sqlite3.Connection, query: Query, scope: dict[str, str]) -> list[tuple[float, int]]:
@@ -186,7 +201,7 @@ def _with_keywords(db: sqlite3.Connection, query: Query, scope: dict[str, str]) 
 
 
 def _matches(db: sqlite3.Connection, scored: list[tuple[float, int]]) -> Iterator[Match]:
-    select = "SELECT id, publication, kind, text, page, start, end FROM passages WHERE number = ?"
+    select = "SELECT id, publication, kind, text, page, start, end, first_step FROM passages WHERE number = ?"
     for score, number in scored:
         id, publication, kind, *rest = db.execute(select, (number,)).fetchone()
         yield Match(id, publication, Passage(PassageKind(kind), *rest), score)

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 FAILURES = {
     Model.DESCRIBE: Reason.SLIDE_VISION_FAILED,
+    Model.OCR: Reason.SLIDE_VISION_FAILED,
     Model.TRANSCRIBE: Reason.TRANSCRIPTION_FAILED,
     Model.EMBED: Reason.EMBEDDING_FAILED,
 }

@@ -12,7 +12,7 @@ from ingest_service.ledger import artifacts, jobs, replicas, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import UnitLocks
 from ingest_service.ledger.units import UnitRecord
-from ingest_service.read.download import parse_link
+from ingest_service.read.links.addresses import parse_link
 from ingest_service.read.sources import Reader, check_kinds
 from ingest_service.settings import Settings
 from ingest_service.tasks import KeyedLocks
@@ -31,7 +31,7 @@ BAD_FILE = {
 
 @dataclass(frozen=True)
 class Inline:
-    name: str
+    source: Source  # without its hash
     content: bytes
 
     async def pieces(self) -> AsyncIterator[bytes]:
@@ -77,7 +77,7 @@ class Admission:
     async def _stored(self, order: Order, source: Source | Inline) -> Source:
         if isinstance(source, Inline):
             sha256, _ = await self._blobs.put(order.unit.tenant, source.pieces())
-            return Source(source.name, sha256)
+            return replace(source.source, sha256=sha256)
         if source.url:
             parse_link(source.url)
         return source
@@ -88,9 +88,9 @@ class Admission:
         for source in (source for source in order.sources if source.sha256):
             if not (probe := self._reader.known(tenant, source)):
                 async with self._blobs.local_file(tenant, source) as path:
-                    probe = await self._reader.probe(tenant, source, path)
-            probes.append(probe)
-        check_kinds(probes)
+                    probe = (await self._reader.open(tenant, source, path)).probe
+            probes.append((source.name, probe))
+        check_kinds(probes, is_all=len(probes) == len(order.sources))
 
     def _accept(self, tx: Transaction, record: UnitRecord, order: Order) -> Job:
         tx.serialise("admission")

@@ -105,8 +105,8 @@ def end(
     job = get(tx, job_id)
     if job.state not in UNFINISHED:
         return
-    # A link may carry a signature, and nothing needs it any more.
-    order = replace(job.order, sources=[replace(source, url="") for source in job.order.sources])
+    # A link may carry a signature, and nothing needs it or the password any more.
+    order = replace(job.order, sources=[replace(source, url="", password="") for source in job.order.sources])
     times = {"ended_at": tx.now, "released_at": tx.now}
     change(tx, job_id, state=state, failure=failure, superseded_by=superseded_by, order=order, **times)
     detail = f"by {superseded_by}" if superseded_by else failure.reason if failure else why

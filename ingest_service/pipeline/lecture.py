@@ -1,57 +1,28 @@
 """A job's sources to its finished content."""
 
-import hashlib
-import json
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 
 from inference_sidecar.contract import Model
 from ingest_service.blobs import Blobs
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.job import Job, Report, Source
-from ingest_service.domain.lecture import PIPELINE_VERSION, Content, Lecture
+from ingest_service.domain.lecture import Content, Lecture
 from ingest_service.infer.base import ModelCard, Models
 from ingest_service.infer.reuse import Results
 from ingest_service.ledger import artifacts
 from ingest_service.ledger.database import Ledger
+from ingest_service.pipeline import alignment
+from ingest_service.pipeline.plan import Plan, Sources
 from ingest_service.pipeline.run import Run
-from ingest_service.pipeline.slides import read_slides, understand_slides
-from ingest_service.pipeline.speech import understand_speech
-from ingest_service.read.download import download
-from ingest_service.read.probe import Probe
+from ingest_service.pipeline.slides import read_layouts, understand_slides
+from ingest_service.pipeline.speech import transcript_of
+from ingest_service.pipeline.summaries import summarised
+from ingest_service.read.links.fetch import Fetcher
 from ingest_service.read.sources import Reader, check_kinds
 from ingest_service.settings import Settings
 from ingest_service.tasks import task_group
-
-MODEL_FOR = {"deck": Model.DESCRIBE, "recording": Model.TRANSCRIBE}
-
-
-@dataclass(frozen=True)
-class File:
-    source: Source
-    path: Path
-    probe: Probe
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A job with its files at hand and its models known."""
-
-    run: Run
-    files: dict[str, File]  # by kind
-
-    @property
-    def signature(self) -> str:
-        """Equal signatures mean equal content."""
-        parts = [
-            PIPELINE_VERSION,
-            self.run.job.order.fingerprint,
-            sorted(file.source.sha256 for file in self.files.values()),
-            sorted(card.identity for card in self.run.cards.values()),
-        ]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
 class Pipeline:
@@ -69,51 +40,65 @@ class Pipeline:
     async def planned(self, job: Job, report: Report, embedder: ModelCard) -> AsyncIterator[Plan]:
         tenant = job.unit.tenant
         async with AsyncExitStack() as stack:
-            files = []
+            files, named = [], []
             for source in job.order.sources:
-                if source.url:
-                    source = await self._fetch(job, source)
-                path = await stack.enter_async_context(self._blobs.local_file(tenant, source))
-                files.append(File(source, path, await self._reader.probe(tenant, source, path)))
-            check_kinds([file.probe for file in files])
-            needed = [MODEL_FOR[file.probe.kind] for file in files]
+                parts = await self._fetch(job, source) if source.url else [source]
+                for part in parts:
+                    path = await stack.enter_async_context(self._blobs.local_file(tenant, part))
+                    files.append(await self._reader.open(tenant, part, path))
+                named.append((source.name, files[-len(parts)].probe))
+            check_kinds(named, is_all=True)
+            sources = Sources(files)
+            needed = [model for model in sources.models if model not in self._settings.skip_models]
             cards = {Model.EMBED: embedder} | {model: await self._models.card(model) for model in needed}
-            yield Plan(Run(job, report, cards, self._results), {file.probe.kind: file for file in files})
+            yield Plan(Run(job, report, cards, self._results), sources)
 
     async def content(self, plan: Plan) -> Content:
-        run, reader = plan.run, self._reader
-        deck, recording = plan.files.get("deck"), plan.files.get("recording")
-        seen = heard = None
+        run, deck, speech, film = plan.run, plan.sources.deck, plan.sources.speech, plan.sources.film
+        # The deck's text comes first, so that too much of it is refused before any model call.
+        layouts = await read_layouts(run, deck) if deck else []
         async with task_group() as group:
-            if deck:  # its text comes first, so that too much of it is refused before any model call
-                name, limit = deck.source.name, self._settings.max_passages
-                slides = await read_slides(run, reader, name, deck.path, deck.probe.length, limit)
-                seen = group.create_task(understand_slides(run, reader, name, deck.path, slides))
-            if recording:
-                name, seconds = recording.source.name, recording.probe.length
-                heard = group.create_task(understand_speech(run, reader, name, recording.path, seconds))
-        shown, spoken = (task.result() if task else Lecture() for task in (seen, heard))
-        lecture = replace(
-            spoken,
-            pages=shown.pages,
-            passages=shown.passages + spoken.passages,
-            warnings=shown.warnings + spoken.warnings,
-            fingerprint=run.job.order.fingerprint,
-        )
-        if not lecture.passages:
-            raise IngestError(
-                Reason.NO_INGESTIBLE_CONTENT, f"{lecture.warnings[0]} Check the recording's sound."
+            seen = deck and group.create_task(understand_slides(run, deck, layouts))
+            heard = speech and group.create_task(transcript_of(run, speech))
+            is_open = speech and not speech.probe.is_aligned
+            watched = film and deck and is_open and group.create_task(alignment.watch(run, film, deck))
+        lecture = replace(seen.result() if seen else Lecture(), fingerprint=run.job.order.fingerprint)
+        if speech and heard:
+            lecture = await alignment.aligned(
+                run, lecture, heard.result(), watched.result() if watched else []
             )
-        return run.with_vectors(lecture)
+            if not lecture.transcript:
+                lecture = replace(
+                    lecture, warnings=[*lecture.warnings, f"{speech.file.name} holds no speech."]
+                )
+        if not lecture.passages:
+            name = plan.sources.files[0].file.name
+            problem = (
+                "holds no speech. Check the recording's sound."
+                if speech
+                else "holds no text. Check the file."
+            )
+            raise IngestError(Reason.NO_INGESTIBLE_CONTENT, f"{name} {problem}")
+        return run.with_vectors(await summarised(run, lecture))
 
     async def embedded_anew(self, job: Job, report: Report, lecture: Lecture, embedder: ModelCard) -> Content:
         run = Run(job, report, {Model.EMBED: embedder}, self._results)
         await run.embed(lecture.passages)
         return run.with_vectors(lecture)
 
-    async def _fetch(self, job: Job, source: Source) -> Source:
-        tenant, allowed = job.unit.tenant, self._settings.allowed_hosts
-        async with aclosing(download(source.url, allowed, self._blobs.check_size)) as pieces:
+    async def _fetch(self, job: Job, source: Source) -> list[Source]:
+        tenant = job.unit.tenant
+
+        async def store(pieces: AsyncIterable[bytes]) -> str:
             sha256, _ = await self._blobs.put(tenant, pieces)
-        await self._ledger.write(artifacts.use_blob, job.id, artifacts.key_for(tenant, sha256))
-        return Source(source.name, sha256)
+            await self._ledger.write(artifacts.use_blob, job.id, artifacts.key_for(tenant, sha256))
+            return sha256
+
+        fetcher = Fetcher(
+            self._reader.limits,
+            self._settings.allowed_hosts,
+            self._blobs.check_size,
+            store,
+            with_film=len(job.order.sources) > 1,
+        )
+        return [replace(source, sha256=sha256, url="") for sha256 in await fetcher.fetch(source.url)]

@@ -1,49 +1,73 @@
 """Cuts pages and speech into passages that fit the embedder's window of 512 tokens."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ingest_service.domain.lecture import Passage, PassageKind, Segment
+from ingest_service.domain.lecture import Page, Passage, PassageKind, Segment
 
 # In UTF-8 bytes, which follow the number of tokens across scripts better than characters do.
 SLIDE_BYTES = 1000
-SPEECH_BYTES = 600
+SPEECH_BYTES = 500
 TITLE_CHARACTERS = 120
 SPEECH_SECONDS = 60
+DENSE = re.compile(r"[\x21-\x40\x5b-\x60\x7b-\x7e]")
 
 
-def slide_passages(page: int, title: str, text: str, kind: PassageKind = PassageKind.SLIDE) -> list[Passage]:
+def weight(text: str) -> int:
+    """Digits and symbols count double: in tables, formulas and code, each can be a token."""
+    return len(text.encode()) + len(DENSE.findall(text))
+
+
+def slide_passages(page: Page, title: str, text: str, kind: PassageKind = PassageKind.SLIDE) -> list[Passage]:
     """At least one, even for a blank page. Each begins with the title."""
-    if len(title) > TITLE_CHARACTERS:  # the first line of a paragraph
-        title, text = "", f"{title}\n{text}"
-    pieces = list(_packed(text, SLIDE_BYTES - len(title.encode()) - 1)) or [""]
-    return [Passage(kind, f"{title}\n{piece}".strip(), page) for piece in pieces]
+    if len(title) > TITLE_CHARACTERS:  # the first line of a paragraph, or a wide table's header
+        title, text = textwrap.shorten(title, TITLE_CHARACTERS, placeholder=""), f"{title}\n{text}"
+    pieces = list(packed(text, SLIDE_BYTES - weight(title) - 1)) or [""]
+    return [Passage(kind, f"{title}\n{it}".strip(), page.number, first_step=page.first_step) for it in pieces]
 
 
 def speech_passages(transcript: Sequence[Segment]) -> list[Passage]:
     passages: list[Passage] = []
-    for segment in transcript:
-        start, text = segment.start, segment.text
-        if passages and (last := passages[-1]).page == segment.page:
+    for segment in (piece for whole in transcript for piece in _short(whole)):
+        start, end, text = segment.start, segment.end, segment.text
+        place = (segment.page, segment.display_number)
+        if passages and ((last := passages[-1]).page, last.display_number) == place:
             joined = f"{last.text} {text}"
-            if len(joined.encode()) <= SPEECH_BYTES and segment.end - last.start <= SPEECH_SECONDS:
-                start, text = passages.pop().start, joined
-        passages.append(Passage(PassageKind.SPEECH, text, segment.page, start, segment.end))
+            if weight(joined) <= SPEECH_BYTES and end - last.start <= SPEECH_SECONDS:
+                start, end, text = passages.pop().start, max(end, last.end), joined
+        passages.append(Passage(PassageKind.SPEECH, text, place[0], start, end, display_number=place[1]))
     return passages
 
 
-def _packed(text: str, limit: int) -> Iterator[str]:
+def _short(segment: Segment) -> Iterator[Segment]:
+    """A given transcript may put minutes into one segment."""
+    pieces = [piece.replace("\n", " ") for piece in packed(segment.text, SLIDE_BYTES)]
+    start, per_character = segment.start, (segment.end - segment.start) / max(1, sum(map(len, pieces)))
+    for number, piece in enumerate(pieces, 1):
+        end = segment.end if number == len(pieces) else start + per_character * len(piece)
+        yield Segment(start, end, piece, segment.page, segment.display_number)
+        start = end
+
+
+def packed(text: str, limit: int) -> Iterator[str]:
     """Whole lines where they fit, then whole words."""
     lines: list[str] = []
     size = 0
-    for line in text.splitlines():
-        fits = len(line.encode()) <= limit
-        width = limit if line.isascii() else limit // 4
-        for piece in [line] if fits else textwrap.wrap(line, width, break_on_hyphens=False):
-            if lines and size + len(piece.encode()) > limit:
-                yield "\n".join(lines)
-                lines, size = [], 0
-            lines.append(piece)
-            size += len(piece.encode()) + 1
+    for piece in (piece for line in text.splitlines() for piece in _wrapped(line, limit)):
+        if lines and size + weight(piece) > limit:
+            yield "\n".join(lines)
+            lines, size = [], 0
+        lines.append(piece)
+        size += weight(piece) + 1
     if lines:
         yield "\n".join(lines)
+
+
+def _wrapped(line: str, limit: int) -> Iterator[str]:
+    if (size := weight(line)) <= limit:
+        yield line
+        return
+    width = max(1, int(0.9 * len(line) * limit / size))
+    for piece in re.findall(rf"\S.{{0,{width - 1}}}(?=\s|$)|\S{{1,{width}}}", line):
+        yield from _wrapped(piece.rstrip(), limit)

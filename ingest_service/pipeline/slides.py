@@ -1,86 +1,144 @@
-"""A deck to pages and their passages."""
+"""A deck or a document to pages and their passages."""
 
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from pathlib import Path
 
 from inference_sidecar.contract import Model
-from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.domain.lecture import Lecture, Page, PassageKind
-from ingest_service.pipeline.passages import SLIDE_BYTES, slide_passages
+from ingest_service.domain.lecture import NO_PAGE, Lecture, Page, Passage, PassageKind
+from ingest_service.pipeline.passages import slide_passages
 from ingest_service.pipeline.run import Run
-from ingest_service.read.deck import Slide, slides_of
-from ingest_service.read.sources import Reader
+from ingest_service.read import pages
+from ingest_service.read.characters import clean
+from ingest_service.read.deck import Slide, sections_of, slides_of
+from ingest_service.read.figures import views_to_read
+from ingest_service.read.language import language_of
+from ingest_service.read.layout import Line, PageLayout, View, on_page
+from ingest_service.read.probe import Kind
+from ingest_service.read.sources import Opened
 from ingest_service.tasks import blocking, for_each, task_group
 
 PAGES_NAMED = 10
-SHORTEST_LINE = 20  # a line takes memory however little it says
 
 
-async def read_slides(
-    run: Run, reader: Reader, name: str, path: Path, page_count: int, max_passages: int
-) -> list[Slide]:
+async def read_layouts(run: Run, deck: Opened) -> list[PageLayout]:
     progress = run.report.stage("read")
-    progress.total = page_count
-    layouts, characters = [], 0
-    async with aclosing(reader.layouts(name, path)) as pages:
-        async for layout in pages:
+    progress.total = deck.probe.length
+    layouts = []
+    async with aclosing(deck.parsed(pages.layouts, deck.probe.format)) as found:
+        async for layout in found:
             layouts.append(layout)
             progress.done += 1
-            characters += sum(max(len(line.text), SHORTEST_LINE) for line in layout.lines)
-            if characters > max_passages * SLIDE_BYTES:
-                raise IngestError(
-                    Reason.LIMIT_EXCEEDED,
-                    f"{name} has more text than the limit of {max_passages} passages. "
-                    "Split it, or raise LECTURE_INGEST_MAX_PASSAGES.",
-                )
-    return await blocking(slides_of, layouts)
+    return layouts
 
 
-async def understand_slides(run: Run, reader: Reader, name: str, path: Path, slides: list[Slide]) -> Lecture:
-    pages = {slide.page.number: slide.page for slide in slides}
-    wishes = run.cards[Model.DESCRIBE].parameters
-    blanked = {
-        slide.page.number: slide.blanked for slide in slides if slide.has_figure or wishes["slides"] == "all"
-    }
-
-    async def describe(picture: tuple[int, bytes]) -> None:
-        number, jpeg = picture
-        description = await run.infer(Model.DESCRIBE, jpeg)
-        pages[number] = replace(pages[number], description=description.decode())
-        run.report.stage("describe").done += 1
-
-    written = await blocking(
-        lambda: [
-            item for slide in slides for item in slide_passages(slide.page.number, slide.title, slide.body)
-        ]
-    )
+async def understand_slides(run: Run, deck: Opened, layouts: list[PageLayout]) -> Lecture:
+    is_paged = deck.probe.kind is Kind.DECK
+    recognised = await _recognise(run, deck, layouts) if Model.OCR in run.cards else {}
+    slides = await blocking(slides_of if is_paged else sections_of, layouts, recognised)
+    written = await blocking(lambda: [written_passages(slide) for slide in slides])
     async with task_group() as group:
-        group.create_task(run.embed(written))
-        if blanked:
-            run.report.stage("describe").total = len(blanked)
-            pictures = reader.pictures(name, path, blanked, int(wishes["image_size"]))
-            await for_each(pictures, describe, run.in_flight(Model.DESCRIBE))
-    described = [
-        item
-        for slide, page in zip(slides, pages.values(), strict=True)
-        if page.description
-        for item in slide_passages(page.number, slide.title, page.description, PassageKind.DESCRIPTION)
+        group.create_task(run.embed(passage for own in written for passage in own))
+        language = group.create_task(blocking(language_of, [it.page.text for it in slides if it.is_fullest]))
+        descriptions = await _describe(run, deck, slides) if Model.DESCRIBE in run.cards else {}
+    described = {
+        at: slide_passages(slides[at].page, slides[at].title, text, PassageKind.DESCRIPTION)
+        for at, text in descriptions.items()
+    }
+    await run.embed(passage for own in described.values() for passage in own)
+    # A described page needs no empty passage to stand for it, and a document has no blank pages.
+    passages = [
+        passage
+        for at, own in enumerate(written)
+        for passage in own + described.get(at, [])
+        if passage.text or (is_paged and at not in described)
     ]
-    await run.embed(described)
-    # A described page needs no empty passage to stand for it.
-    passages = [item for item in written + described if item.text or not pages[item.page].description]
     return Lecture(
-        pages=list(pages.values()),
-        passages=sorted(passages, key=lambda passage: passage.page),
-        warnings=_warnings(name, list(pages.values())),
+        pages=_pages(slides, descriptions) if is_paged else [_whole_document(slides, descriptions)],
+        passages=passages,
+        language=language.result(),
+        warnings=_warnings(deck.file.name, slides, layouts, Model.OCR in run.cards) if is_paged else [],
     )
 
 
-def _warnings(name: str, pages: list[Page]) -> list[str]:
-    mute = [str(page.number) for page in pages if not page.text]
-    if not mute:
-        return []
-    more = f" and {len(mute) - PAGES_NAMED} more" if len(mute) > PAGES_NAMED else ""
-    listed = f"page{'s' if len(mute) > 1 else ''} {', '.join(mute[:PAGES_NAMED])}{more}"
-    return [f"{name} has no text on {listed}. Words inside pictures or scans are not indexed."]
+def written_passages(slide: Slide) -> list[Passage]:
+    # The numbers along a chart's axes would drown its few words.
+    labels = "\n".join(line for line in slide.picture_text.splitlines() if any(map(str.isalpha, line)))
+    own = slide_passages(slide.page, slide.title, slide.body)
+    in_pictures = slide_passages(slide.page, slide.title, labels) if labels else []
+    return own + in_pictures if slide.body or not in_pictures else in_pictures
+
+
+async def _recognise(run: Run, deck: Opened, layouts: list[PageLayout]) -> dict[int, list[Line]]:
+    recognised = {}
+
+    def take(position: int, output: bytes) -> None:
+        found = ((clean(line["text"]), on_page(line["box"])) for line in json.loads(output))
+        lines = (
+            Line(text, box, 1 + round(100 * box.height), block) for block, (text, box) in enumerate(found)
+        )
+        recognised[position] = [line for line in lines if line.text]
+
+    views = await blocking(views_to_read, layouts, int(run.cards[Model.OCR].parameters["image_size"]))
+    await _look(run, deck, Model.OCR, views, take)
+    return recognised
+
+
+async def _describe(run: Run, deck: Opened, slides: list[Slide]) -> dict[int, str]:
+    wishes, descriptions = run.cards[Model.DESCRIBE].parameters, {}
+
+    def is_wanted(slide: Slide) -> bool:
+        if wishes["slides"] == "all":  # only a PDF can be drawn with its text
+            return slide.is_fullest if deck.probe.format == "pdf" else slide.has_figure
+        return slide.has_figure and len(f"{slide.body} {slide.picture_text}".split()) <= int(
+            wishes["max_words"]
+        )
+
+    def take(position: int, output: bytes) -> None:
+        if text := output.decode():
+            descriptions[position] = text
+
+    views = [View(at, int(wishes["image_size"]), it.blanked) for at, it in enumerate(slides) if is_wanted(it)]
+    await _look(run, deck, Model.DESCRIBE, views, take)
+    return dict(sorted(descriptions.items()))
+
+
+async def _look(
+    run: Run, deck: Opened, model: Model, views: Sequence[View], take: Callable[[int, bytes], None]
+) -> None:
+    async def look_at(picture: tuple[int, bytes]) -> None:
+        position, jpeg = picture
+        if jpeg:
+            take(position, await run.infer(model, jpeg))
+        run.report.stage(model).done += 1
+
+    if views:
+        run.report.stage(model).total = len(views)
+        await for_each(deck.parsed(pages.pictures, deck.probe.format, views), look_at, run.in_flight(model))
+
+
+def _pages(slides: list[Slide], descriptions: Mapping[int, str]) -> list[Page]:
+    by_slide = {slides[position].page.slide: text for position, text in descriptions.items()}
+    return [replace(slide.page, description=by_slide.get(slide.page.slide, "")) for slide in slides]
+
+
+def _whole_document(sections: list[Slide], descriptions: Mapping[int, str]) -> Page:
+    text = "\n".join(section.page.text for section in sections if section.page.text)
+    return Page(NO_PAGE, text=text, description="\n".join(descriptions.values()))
+
+
+def _warnings(name: str, slides: list[Slide], layouts: list[PageLayout], with_ocr: bool) -> list[str]:
+    mute = "has no text on {}." + ("" if with_ocr else " OCR is off, so words in pictures are not indexed.")
+    by_cause = defaultdict(list)
+    for slide, layout in zip(slides, layouts, strict=True):
+        if not slide.page.text:
+            cause = "hides {} in its slide show. Hidden slides are not indexed." if layout.is_hidden else mute
+            by_cause[cause].append(str(slide.page.number))
+    return [f"{name} {cause.format(_listed(numbers))}" for cause, numbers in by_cause.items()]
+
+
+def _listed(numbers: list[str]) -> str:
+    more = f" and {len(numbers) - PAGES_NAMED} more" if len(numbers) > PAGES_NAMED else ""
+    return f"page{'s' if len(numbers) > 1 else ''} {', '.join(numbers[:PAGES_NAMED])}{more}"

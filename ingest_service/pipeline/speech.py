@@ -1,45 +1,42 @@
-"""A recording to a timed transcript and its passages."""
+"""A recording, or a transcript in its place, to timed segments."""
 
 import json
 import math
 from collections import Counter
-from pathlib import Path
 
 from inference_sidecar.contract import Model
-from ingest_service.domain.lecture import Lecture, Segment
-from ingest_service.pipeline.passages import speech_passages
+from ingest_service.domain.lecture import Segment
 from ingest_service.pipeline.run import Run
-from ingest_service.read.audio import Window
-from ingest_service.read.sources import Reader
+from ingest_service.read import audio
+from ingest_service.read.formats import transcript
+from ingest_service.read.formats.transcript import Transcript
+from ingest_service.read.probe import Kind
+from ingest_service.read.sources import Opened
 from ingest_service.tasks import for_each
 
 
-async def understand_speech(run: Run, reader: Reader, name: str, path: Path, seconds: int) -> Lecture:
+async def transcript_of(run: Run, speech: Opened) -> Transcript:
+    if speech.probe.kind is Kind.TRANSCRIPT:
+        (given,) = [item async for item in speech.parsed(transcript.read)]
+        return given
     progress = run.report.stage("transcribe")
-    progress.total = seconds
-    transcript: list[Segment] = []
+    progress.total = speech.probe.length
+    segments: list[Segment] = []
     languages: Counter[str] = Counter()
     lengths: list[float] = []
 
-    async def transcribe(window: Window) -> None:
+    async def transcribe(window: audio.Window) -> None:
         if window.pcm:
             heard = json.loads(await run.infer(Model.TRANSCRIBE, window.pcm))
             for segment in heard["segments"]:
                 start, end = (round(window.start + segment[edge], 2) for edge in ("start", "end"))
-                transcript.append(Segment(start, end, segment["text"]))
+                segments.append(Segment(start, end, segment["text"]))
                 languages[heard["language"]] += len(segment["text"])
         lengths.append(window.end - window.start)
         progress.done = round(math.fsum(lengths))
         progress.total = max(progress.total, progress.done)
 
-    await for_each(reader.windows(name, path), transcribe, run.in_flight(Model.TRANSCRIBE))
+    await for_each(speech.parsed(audio.windows), transcribe, run.in_flight(Model.TRANSCRIBE))
     progress.total = progress.done
-    transcript.sort(key=lambda segment: segment.start)
-    passages = speech_passages(transcript)
-    await run.embed(passages)
-    return Lecture(
-        transcript=transcript,
-        passages=passages,
-        speech_language=max(sorted(languages), key=languages.__getitem__, default=""),
-        warnings=[] if transcript else [f"{name} holds no speech."],
-    )
+    segments.sort(key=lambda segment: segment.start)
+    return Transcript(segments, max(sorted(languages), key=languages.__getitem__, default=""))

@@ -112,7 +112,7 @@ class Library:
 
 
 def ranked(matches: Matches) -> list[tuple[Match, float]]:
-    """Best first, one for each page. The two kinds of score are rescaled to 0..1 and mixed."""
+    """Best first, one for each slide. The two kinds of score are rescaled to 0..1 and mixed."""
     scores: dict[str, float] = defaultdict(float)
     meaning_weight = MEANING_WEIGHT if matches.by_meaning else 0
     least_similar = min((match.score for match in matches.by_meaning), default=0)
@@ -127,6 +127,7 @@ def ranked(matches: Matches) -> list[tuple[Match, float]]:
     everything = matches.by_meaning + matches.by_keyword
     for match in sorted(everything, key=lambda match: (-scores[match.row_id], match.passage.page)):
         passage = match.passage
-        place = match.row_id if passage.kind is PassageKind.SPEECH else passage.page
+        is_on_slide = passage.page and passage.kind is not PassageKind.SPEECH
+        place = (passage.first_step or passage.page) if is_on_slide else match.row_id
         best.setdefault((match.publication, place), (match, scores[match.row_id]))
     return list(best.values())

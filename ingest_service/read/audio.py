@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -11,7 +12,7 @@ from av.container import InputContainer
 
 from inference_sidecar.contract import SAMPLE_RATE, WINDOW_SECONDS
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read.processes import Limits
+from ingest_service.read.file import File
 
 # FFmpeg also reads playlists and scripts, which can name any file or address. None of these can.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,wav,w64,aiff,caf,mp3,aac,ac3,amr,ogg,flac"
@@ -36,23 +37,18 @@ class Window:
 
 
 @contextmanager
-def opened(path: Path, limits: Limits) -> Iterator[InputContainer]:
+def opened(file: File) -> Iterator[InputContainer]:
     try:
-        container = av.open(str(path), options={"format_whitelist": FORMATS}, metadata_errors="replace")
+        container = av.open(str(file.path), options={"format_whitelist": FORMATS}, metadata_errors="replace")
     except av.FFmpegError as error:
         raise IngestError(
             Reason.SOURCE_UNSUPPORTED,
-            "is neither a PDF nor a whole audio or video file. Export slides as PDF; "
-            "if it is a recording, copy it again.",
+            "is not a PDF, PPTX, DOCX or text file, nor a whole audio or video file. "
+            "Export slides as PDF; if it is a recording, copy it again.",
         ) from error
     with container:
-        if not container.streams.audio:
-            raise IngestError(
-                Reason.NO_AUDIO_TRACK,
-                "has no audio track. Send a recording with sound, or leave it out.",
-            )
-        _check_length(declared_seconds(container), limits)
-        if container.format.name == "wav" and _is_short_wav(path):
+        file.limits.check_length(declared_seconds(container))
+        if container.format.name == "wav" and _is_short_wav(file.path):
             raise _damaged("it is shorter than its header says")
         try:
             yield container
@@ -64,7 +60,18 @@ def declared_seconds(container: InputContainer) -> float:
     return (container.duration or 0) / av.time_base
 
 
-def windows(path: Path, limits: Limits) -> Iterator[Window]:
+def clock_may_jump(container: InputContainer) -> bool:
+    """In broadcast formats it wraps around, or starts again."""
+    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+
+
+def films(container: InputContainer) -> list[av.VideoStream]:
+    """The video streams, but for an audio file's cover picture."""
+    cover = av.stream.Disposition.attached_pic
+    return [stream for stream in container.streams.video if cover not in stream.disposition]
+
+
+def windows(file: File) -> Iterator[Window]:
     """Each ends in the quietest moment near its end, so that no word is cut in two."""
     pending = bytearray()
     start = 0.0
@@ -74,12 +81,12 @@ def windows(path: Path, limits: Limits) -> Iterator[Window]:
         pcm = bytes(pending[:size])
         del pending[:size]
         begin, start = start, start + size / BYTES_PER_SECOND
-        _check_length(start, limits)
+        file.limits.check_length(start)
         samples = np.frombuffer(pcm, "<i2")
         audible = samples.max() > SILENT_PEAK or samples.min() < -SILENT_PEAK
         return Window(begin, start, pcm if audible else b"")
 
-    with opened(path, limits) as container:
+    with opened(file) as container:
         for pcm in _decoded(container):
             pending += pcm
             while len(pending) > WINDOW_SECONDS * BYTES_PER_SECOND:
@@ -93,8 +100,7 @@ def _decoded(container: InputContainer) -> Iterator[bytes]:
     stream = container.streams.best("audio") or container.streams.audio[0]
     origin = (container.start_time or 0) / av.time_base
     position = reached = 0.0
-    # In broadcast formats the clock wraps around, or starts again.
-    clock_may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+    may_jump = clock_may_jump(container)
     resampler, source_format = av.AudioResampler("s16", "mono", SAMPLE_RATE), None
 
     def resampled(frame: av.AudioFrame | None) -> Iterator[bytes]:
@@ -107,9 +113,9 @@ def _decoded(container: InputContainer) -> Iterator[bytes]:
             reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base) - origin)
         if packet.stream is not stream:
             continue
-        for frame in _frames(packet):
+        for frame in frames_in(packet):
             gap = 0 if frame.time is None else frame.time - origin - position
-            if clock_may_jump and abs(gap) > CLOCK_JUMP_SECONDS:
+            if may_jump and abs(gap) > CLOCK_JUMP_SECONDS:
                 origin, gap = origin + gap, 0
             while gap > GAP_SECONDS:
                 silence = min(gap, WINDOW_SECONDS)
@@ -129,7 +135,7 @@ def _decoded(container: InputContainer) -> Iterator[bytes]:
         raise _damaged("none of its audio can be decoded")
 
 
-def _frames(packet: av.Packet) -> list[av.AudioFrame]:  # type: ignore[type-arg]
+def frames_in(packet: Any) -> list[Any]:
     try:
         return packet.decode()
     except av.InvalidDataError:  # a player would skip these few milliseconds too
@@ -151,15 +157,6 @@ def _is_short_wav(path: Path) -> bool:
     with path.open("rb") as file:
         stated = int.from_bytes(file.read(8)[4:], "little")
     return path.stat().st_size + 4096 < stated < 0x7F000000
-
-
-def _check_length(seconds: float, limits: Limits) -> None:
-    if seconds > limits.max_hours * 3600:
-        raise IngestError(
-            Reason.LIMIT_EXCEEDED,
-            f"is longer than the limit of {limits.max_hours:g} hours. "
-            "Split it, or raise LECTURE_INGEST_MAX_HOURS.",
-        )
 
 
 def _damaged(cause: str) -> IngestError:

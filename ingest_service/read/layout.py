@@ -1,6 +1,7 @@
 """What is where on a page. Positions are shares of its width and height, from the top left."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 HEADER, FOOTER = 0.13, 0.85
@@ -12,6 +13,10 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
 
     @property
     def height(self) -> float:
@@ -28,13 +33,26 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
-        return (self.right - self.left) * self.height
+        return self.width * self.height
+
+
+WHOLE = Box(0, 0, 1, 1)
+
+
+def on_page(edges: Iterable[float]) -> Box:
+    return Box(*(round(min(max(edge, 0), 1), 3) for edge in edges))
+
+
+def around(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))
 
 
 class Line(NamedTuple):
     text: str
     box: Box
-    font_size: float
+    font_size: float = 0
+    block: int = 0  # the lines of one block are in order already
 
 
 class Picture(NamedTuple):
@@ -44,8 +62,26 @@ class Picture(NamedTuple):
 
 @dataclass(frozen=True)
 class PageLayout:
-    label: str
+    """A page of a deck, or a section of a document."""
+
     lines: list[Line]
-    pictures: list[Picture]
-    drawings: list[Box]
-    navigation: list[Box]  # links to other pages of the deck
+    label: str = ""
+    title: str = ""  # if the format names one
+    notes: str = ""
+    pictures: list[Picture] = field(default_factory=list)
+    drawings: list[Box] = field(default_factory=list)
+    lettering: list[Box] = field(default_factory=list)  # may be text, though not in the text layer
+    navigation: list[Box] = field(default_factory=list)  # links to other pages of the deck
+    runs_across: bool = True  # its lines run from left to right
+    is_hidden: bool = False  # from the slide show
+
+
+@dataclass(frozen=True)
+class View:
+    """A picture to make of a page: only `boxes`, or all but those."""
+
+    position: int  # in the list of layouts
+    pixels: int  # of the whole page's longer side
+    boxes: list[Box]
+    only_boxes: bool = False
+    with_text: bool = True

@@ -8,8 +8,10 @@ from itertools import pairwise
 
 from ingest_service.read.layout import FOOTER, Box, PageLayout
 
-_WORD = r"(?:(?:slide|page|folie|seite|p\.|s\.|#)\s*)?"
-_NUMBER = rf"{_WORD}(?P<number>[0-9]{{1,4}})(?:\s*(?:/|of|von)\s*[0-9]{{1,4}})?"
+_WORD = r"(?:(?:slide|page|folie|seite|nr\.|no\.|p\.|s\.|#):?\s*)?"
+_CHAPTER = r"(?:[0-9]{1,2}\s?[-.\u2013]\s?)??"  # "3-12" is the twelfth slide of chapter 3
+_TOTAL = r"(?:\s*(?:/|\||of|von)\s*[0-9]{1,4}|\s*\([0-9]{1,4}\))?"
+_NUMBER = rf"{_WORD}{_CHAPTER}(?P<number>[0-9]{{1,4}}){_TOTAL}"
 _DASH = "\\-\u2013\u2014|\u00b7\u2022"
 FORMS = {
     "alone": re.compile(rf"^[(\[{_DASH}]?\s*{_NUMBER}\s*[)\].{_DASH}]?$", re.IGNORECASE),
@@ -17,6 +19,7 @@ FORMS = {
     "first": re.compile(rf"^{_NUMBER}[\s{_DASH}]+", re.IGNORECASE),
 }
 SIDE = 0.08
+WIDE_FOOTER = 0.78  # of a printed article
 SAME_HEIGHT, SAME_SIDE = 0.02, 0.06
 PLACES_TRIED = 30
 LONGEST_SKIP = 5
@@ -39,7 +42,8 @@ def printed_numbers(pages: Sequence[PageLayout]) -> dict[int, PrintedNumber]:
     series = (_at(place, candidates) for place, _ in places.most_common(PLACES_TRIED))
     best = max(series, key=_evidence, default={})
     form = next((candidate.form for candidate in best.values()), None)
-    needed = max(1, len(pages) // 10) if form == "alone" else max(2, len(pages) // 4)
+    slides = len(pages) - sum(a.value == b.value for a, b in pairwise(best.values()))  # overlays count once
+    needed = max(1, slides // 10) if form == "alone" else max(2, slides // 4)
     if _evidence(best) < needed:
         best = {}
     # Some slide layouts put the number elsewhere. Take those that fit the sequence.
@@ -53,8 +57,10 @@ def printed_numbers(pages: Sequence[PageLayout]) -> dict[int, PrintedNumber]:
 
 def _candidates(pages: Sequence[PageLayout]) -> Iterator[PrintedNumber]:
     for position, page in enumerate(pages):
-        for text, box, _ in page.lines:
-            if not (box.in_margin or box.right < SIDE or box.left > 1 - SIDE):
+        lowest = max((line.box.top for line in page.lines), default=0)
+        for text, box, *_ in page.lines:
+            is_under_all = box.top == lowest > WIDE_FOOTER
+            if not (box.in_margin or is_under_all or box.right < SIDE or box.left > 1 - SIDE):
                 continue
             for form, pattern in FORMS.items():
                 if (found := pattern.search(text)) and (form == "alone" or box.is_small_print):

@@ -7,12 +7,12 @@ import resource
 import signal
 import socket
 from collections.abc import AsyncGenerator, Callable, Iterator
-from dataclasses import dataclass
 from multiprocessing import forkserver
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.read.file import Limits
 from ingest_service.tasks import blocking
 
 T = TypeVar("T")
@@ -22,14 +22,7 @@ LENGTH_BYTES = 8
 
 # Forking a process that has the libraries loaded takes milliseconds; importing them takes a second.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["ingest_service.read.probe"])
-
-
-@dataclass(frozen=True)
-class Limits:
-    step_seconds: int
-    max_pages: int
-    max_hours: float
+_context.set_forkserver_preload(["ingest_service.read.pages", "ingest_service.read.formats.pdf"])
 
 
 def warm_up() -> None:

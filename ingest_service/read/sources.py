@@ -2,52 +2,74 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
-from ingest_service.domain.errors import invalid
+from ingest_service.domain.errors import IngestError, Reason, invalid
 from ingest_service.domain.job import Source
-from ingest_service.read import audio, pdf
-from ingest_service.read.layout import Box, PageLayout
-from ingest_service.read.probe import Probe, probe
-from ingest_service.read.processes import Limits, in_process
+from ingest_service.read.file import File, Limits
+from ingest_service.read.probe import Kind, Probe, probe
+from ingest_service.read.processes import in_process
+
+T = TypeVar("T")
 
 PROBES_AT_ONCE = 4
 REMEMBERED_PROBES = 1000
 
 
+@dataclass(frozen=True)
+class Opened:
+    """A source that is at hand, and whose kind is known."""
+
+    source: Source
+    file: File
+    probe: Probe
+
+    def parsed(self, parser: Callable[..., Iterator[T]], *arguments: Any) -> AsyncGenerator[T, None]:
+        return in_process(self.file.name, self.file.limits, parser, self.file, *arguments)
+
+
 class Reader:
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self.limits = limits
         self._room = asyncio.Semaphore(PROBES_AT_ONCE)
-        self._probes: OrderedDict[tuple[str, str], Probe] = OrderedDict()
+        self._probes: OrderedDict[tuple[str, str, int], Probe] = OrderedDict()
 
     def known(self, tenant: str, source: Source) -> Probe | None:
-        return self._probes.get((tenant, source.sha256))
+        return self._probes.get(_key(tenant, source))
 
-    async def probe(self, tenant: str, source: Source, path: Path) -> Probe:
-        if found := self.known(tenant, source):
-            return found
-        async with self._room:
-            parser = in_process(source.name, self._limits, probe, path, self._limits)
-            (found,) = [item async for item in parser]
-        self._probes[tenant, source.sha256] = found
-        if len(self._probes) > REMEMBERED_PROBES:
-            self._probes.popitem(last=False)
-        return found
-
-    def layouts(self, name: str, path: Path) -> AsyncGenerator[PageLayout, None]:
-        return in_process(name, self._limits, pdf.layouts, path, self._limits)
-
-    def pictures(
-        self, name: str, path: Path, blanked: Mapping[int, list[Box]], pixels: int
-    ) -> AsyncGenerator[tuple[int, bytes], None]:
-        return in_process(name, self._limits, pdf.pictures, path, self._limits, blanked, pixels)
-
-    def windows(self, name: str, path: Path) -> AsyncGenerator[audio.Window, None]:
-        return in_process(name, self._limits, audio.windows, path, self._limits)
+    async def open(self, tenant: str, source: Source, path: Path) -> Opened:
+        file = File(path, source.name, self.limits, source.password, source.with_notes)
+        if not (found := self.known(tenant, source)):
+            async with self._room:
+                (found,) = [item async for item in in_process(source.name, self.limits, probe, file)]
+            self._probes[_key(tenant, source)] = found
+            if len(self._probes) > REMEMBERED_PROBES:
+                self._probes.popitem(last=False)
+        return Opened(source, file, found)
 
 
-def check_kinds(probes: Sequence[Probe]) -> None:
-    if len({found.kind for found in probes}) < len(probes):
-        raise invalid(f"A unit holds at most one {probes[0].kind}. Ingest the other as a unit of its own.")
+def _key(tenant: str, source: Source) -> tuple[str, str, int]:
+    return tenant, source.sha256, hash((source.password, source.with_notes))
+
+
+def check_kinds(named: Sequence[tuple[str, Probe]], *, is_all: bool) -> None:
+    """Unless these are all of a unit's sources, a transcript may still come for a silent film."""
+    kinds: list[Kind] = [Kind.DECK if found.kind is Kind.DOCUMENT else found.kind for _, found in named]
+    for kind in Kind:
+        if kinds.count(kind) > 1:
+            what = "deck or document" if kind is Kind.DECK else kind
+            hint = (
+                " A transcript needs times, as in SRT or VTT."
+                if any(it.format == "text" for _, it in named)
+                else ""
+            )
+            raise invalid(f"A unit holds at most one {what}. Ingest the other as a unit of its own.{hint}")
+    for name, found in named:
+        if found.kind is Kind.RECORDING and not found.has_sound and is_all and Kind.TRANSCRIPT not in kinds:
+            raise IngestError(
+                Reason.NO_AUDIO_TRACK,
+                f"{name} has no audio track. Send a recording with sound, add a transcript, or leave it out.",
+            )

@@ -5,6 +5,7 @@ import zlib
 
 import av
 import numpy as np
+import pymupdf
 
 from ingest_service.demo.sample import SampleSlide, deck
 
@@ -23,6 +24,40 @@ def slides(name, pages=3, figures=True):
 
 def pdf(name, pages=3, figures=True):
     return deck(slides(name, pages, figures))
+
+
+def written(*pages, numbers=None):
+    """A deck of these texts, each under its first line as the title."""
+    with pymupdf.open() as document:
+        for text, number in zip(pages, numbers or [""] * len(pages), strict=True):
+            page = document.new_page(width=720, height=405)
+            title, _, body = text.partition("\n")
+            page.insert_text((40, 50), title, fontsize=24)
+            page.insert_text((40, 80), body, fontsize=10)
+            page.insert_text((660, 392), str(number), fontsize=9)
+        return document.tobytes(no_new_id=True)
+
+
+def scanned(content, turn=0):
+    """Pictures of a deck's pages, with no text layer."""
+    with pymupdf.open(stream=content) as original, pymupdf.open() as scan:
+        for page in original:
+            picture = page.get_pixmap(matrix=pymupdf.Matrix(2, 2).prerotate(turn))
+            sheet = scan.new_page(width=picture.width / 2, height=picture.height / 2)
+            sheet.insert_image(sheet.rect, pixmap=picture)
+        return scan.tobytes(deflate=True)
+
+
+def subtitles(*cues):
+    """SRT, from each cue's start, end and text."""
+
+    def clock(seconds):
+        return f"00:{int(seconds // 60):02}:{seconds % 60:06.3f}".replace(".", ",")
+
+    blocks = (
+        f"{n}\n{clock(start)} --> {clock(end)}\n{text}\n" for n, (start, end, text) in enumerate(cues, 1)
+    )
+    return "\n".join(blocks).encode()
 
 
 def noise(seconds, seed=0, loudness=3000):

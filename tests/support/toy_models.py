@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from inference_sidecar.batch import checkpoint
+from inference_sidecar.contract import is_picture
 
 
 class Toy:
@@ -68,8 +69,13 @@ def toy_vector(text, size=64):
 
 
 class Describe(Toy):
+    def answer(self, item):
+        return f"figure {digest(item)}".encode() if is_picture(item) else b"summary of " + item
+
+
+class Ocr(Toy):
     def answer(self, jpeg):
-        return f"figure {digest(jpeg)}".encode()
+        return json.dumps([{"text": f"lettering {digest(jpeg)}", "box": [0.1, 0.3, 0.6, 0.35]}]).encode()
 
 
 class Transcribe(Toy):

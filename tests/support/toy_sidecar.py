@@ -21,10 +21,10 @@ class TritonPythonModel(Adapter):
 class Toys:
     """A model repository with the product's own configurations, but for their weights and delays."""
 
-    def __init__(self, folder, vector_size=64, batch_seconds=0.001):
+    def __init__(self, folder, vector_size=64, batch_seconds=0.001, parameters=None):
         self.control, self.repository = folder / "control", folder / "repository"
         self.control.mkdir(parents=True)
-        extra = {"control": self.control, "size": vector_size}
+        extra = {"control": self.control, "size": vector_size, **(parameters or {})}
         for model in Model:
             (self.repository / model / "1").mkdir(parents=True)
             source = MODEL_FILE.format(root=str(ROOT), name=model.title())

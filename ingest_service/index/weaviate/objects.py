@@ -14,9 +14,10 @@ from ingest_service.domain.unit import Metadata, UnitKey, UnitSettings, Visibili
 from ingest_service.index.base import Publication, row_id
 from ingest_service.index.weaviate.schema import CHUNKS, FAQS, SEGMENTS, SPEECH, UNITS
 
-BLANK = "BLANK"  # Iris's census wants a chunk for every page; our search does not
+# Iris's census wants a chunk for every page. Our search wants no blank page and no repeated step.
+UNSEARCHED = "BLANK"
+CHUNK_KINDS = (PassageKind.SLIDE, PassageKind.DESCRIPTION)
 NEVER = datetime(9999, 12, 31, tzinfo=UTC)
-SUMMARY_CHARACTERS = 2000
 METADATA_PROPERTIES = {
     "course_name": "course_name",
     "course_description": "course_description",
@@ -52,30 +53,40 @@ def identity(unit: UnitKey) -> dict[str, int]:
 def content_objects(publication: Publication) -> Iterator[Object]:
     """Everything but the unit row."""
     lecture = publication.content.lecture
-    printed = {page.number: page.display_number for page in lecture.pages}
-    summarised = set()
+    printed = lecture.artemis_numbers
+    summaries: dict[tuple[int, int], tuple[int, dict[str, Any]]] = {}
     for position, passage in enumerate(lecture.passages):
-        is_speech = passage.kind is PassageKind.SPEECH
-        if is_speech and position in publication.concealed:  # its row has no date that would hide it
+        is_chunk = passage.kind in CHUNK_KINDS
+        # A row of speech has no date that would hide it, and a hidden summary has a stand-in.
+        if passage.kind is PassageKind.OVERVIEW or (position in publication.concealed and not is_chunk):
             continue
-        vector = publication.content.vector(position)
-        common = _common(publication) | {
-            "ingest_kind": passage.kind.value if passage.text else BLANK,
-            "ingest_page": passage.page,
-        }
+        number = printed.get(passage.page, passage.display_number)
+        page = passage.page or (NO_NUMBER if lecture.pages else number)
         place = {
-            "page_number": passage.page or NO_NUMBER,
-            "display_page_number": printed.get(passage.page, NO_NUMBER),
+            "page_number": page,
+            "display_page_number": number,
             "hidden_until": date(publication.concealed.get(position, 0)),
         }
-        collection, properties = _passage_properties(publication, passage, place)
-        yield Object(collection, row_id(publication.id, position), common | properties, vector)
-        # A page's first passage stands for it. Without a deck, the recording counts as one page.
-        if (collection == CHUNKS or (is_speech and not lecture.pages)) and passage.page not in summarised:
-            summarised.add(passage.page)
-            summary = {"segment_summary": passage.text, "content_fingerprint": lecture.fingerprint}
-            id = row_id(publication.id, f"segment {position}")
-            yield Object(SEGMENTS, id, common | place | summary, vector)
+        common = _common(publication) | {
+            "ingest_kind": passage.kind.value if position in publication.searched else UNSEARCHED,
+            "ingest_page": passage.page,
+            "ingest_first_step": passage.first_step,
+        }
+        if passage.kind is not PassageKind.SUMMARY:
+            collection, properties = _passage_properties(publication, passage, place)
+            vector = publication.content.vector(position)
+            yield Object(collection, row_id(publication.id, position), common | properties, vector)
+        # Where a page has no summary, its first passage stands for it.
+        stands_in = is_chunk or (passage.kind is PassageKind.SPEECH and not lecture.pages)
+        if passage.kind is PassageKind.SUMMARY or (stands_in and (page, number) not in summaries):
+            summaries[page, number] = (position, common | place)
+    for position, properties in summaries.values():
+        summary = {
+            "segment_summary": lecture.passages[position].text,
+            "content_fingerprint": lecture.fingerprint,
+        }
+        id = row_id(publication.id, f"segment {position}")
+        yield Object(SEGMENTS, id, properties | summary, publication.content.vector(position))
 
 
 def _passage_properties(
@@ -104,24 +115,26 @@ def _passage_properties(
     return CHUNKS, {
         **place,
         "page_text_content": passage.text,
-        "course_language": lecture.speech_language,
+        "course_language": lecture.language,
         "ingestion_run_id": publication.id,
     }
 
 
 def unit_object(publication: Publication) -> Object:
-    """Its summary is an outline of what is not hidden, and its vector the mean of the same."""
+    """Without a model's summary, its vector is the mean of what is not hidden."""
     content, lecture = publication.content, publication.content.lecture
     shown = [position for position in range(len(lecture.passages)) if position not in publication.concealed]
-    headings = dict.fromkeys(lecture.passages[position].text.partition("\n")[0] for position in shown)
+    shown = [
+        position for position in shown if lecture.passages[position].kind is PassageKind.OVERVIEW
+    ] or shown
     vectors = np.frombuffer(content.vectors, np.float32).reshape(len(lecture.passages), -1)
     mean = vectors[shown].mean(axis=0) if shown else np.ones_like(vectors[0])
-    chunks = Counter(passage.page for passage in lecture.passages if passage.kind is not PassageKind.SPEECH)
+    chunks = Counter(passage.page for passage in lecture.passages if passage.kind in CHUNK_KINDS)
     properties = {
-        "lecture_unit_summary": "\n".join(filter(None, headings))[:SUMMARY_CHARACTERS],
+        "lecture_unit_summary": lecture.overview(publication.concealed),
         "content_fingerprint": lecture.fingerprint,
         "ingestion_run_id": publication.id,
-        "course_language": lecture.speech_language,
+        "course_language": lecture.language,
         "ingestion_pipeline_version": PIPELINE_VERSION,
         "expected_chunk_counts": json.dumps(chunks),
     }
@@ -155,7 +168,9 @@ def passage_in(properties: Mapping[str, Any]) -> Passage:
     if kind is PassageKind.SPEECH:
         times = properties["segment_start_time"], properties["segment_end_time"]
         return Passage(kind, properties["segment_text"], page, *times)
-    return Passage(kind, properties["page_text_content"], page)
+    return Passage(
+        kind, properties["page_text_content"], page, first_step=properties.get("ingest_first_step") or 0
+    )
 
 
 def _common(publication: Publication) -> dict[str, Any]:

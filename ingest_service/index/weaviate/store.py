@@ -102,7 +102,7 @@ class WeaviateIndex(Index):
 
     async def search(self, query: Query) -> Matches:
         readable = Filter.by_property("ingest_publication").contains_any(list(query.publications))
-        readable &= Filter.by_property("ingest_kind").not_equal(objects.BLANK)
+        readable &= Filter.by_property("ingest_kind").not_equal(objects.UNSEARCHED)
         if query.hidden_rows:
             readable &= Filter.by_id().contains_none(list(query.hidden_rows))
         kinds = {unit.is_faq for unit in query.publications.values()}

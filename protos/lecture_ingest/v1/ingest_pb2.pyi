@@ -24,16 +24,41 @@ class UnitKey(_message.Message):
     def __init__(self, base_url: _Optional[str] = ..., course_id: _Optional[int] = ..., lecture_id: _Optional[int] = ..., unit_id: _Optional[int] = ...) -> None: ...
 
 class Source(_message.Message):
-    __slots__ = ("content", "sha256", "url", "name")
+    __slots__ = ("content", "sha256", "url", "transcript", "name", "password", "include_notes")
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     URL_FIELD_NUMBER: _ClassVar[int]
+    TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    PASSWORD_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_NOTES_FIELD_NUMBER: _ClassVar[int]
     content: bytes
     sha256: str
     url: str
+    transcript: Transcript
     name: str
-    def __init__(self, content: _Optional[bytes] = ..., sha256: _Optional[str] = ..., url: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+    password: str
+    include_notes: bool
+    def __init__(self, content: _Optional[bytes] = ..., sha256: _Optional[str] = ..., url: _Optional[str] = ..., transcript: _Optional[_Union[Transcript, _Mapping]] = ..., name: _Optional[str] = ..., password: _Optional[str] = ..., include_notes: _Optional[bool] = ...) -> None: ...
+
+class Transcript(_message.Message):
+    __slots__ = ("segments", "language")
+    class Segment(_message.Message):
+        __slots__ = ("start_seconds", "end_seconds", "text", "display_number")
+        START_SECONDS_FIELD_NUMBER: _ClassVar[int]
+        END_SECONDS_FIELD_NUMBER: _ClassVar[int]
+        TEXT_FIELD_NUMBER: _ClassVar[int]
+        DISPLAY_NUMBER_FIELD_NUMBER: _ClassVar[int]
+        start_seconds: float
+        end_seconds: float
+        text: str
+        display_number: int
+        def __init__(self, start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ..., display_number: _Optional[int] = ...) -> None: ...
+    SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    segments: _containers.RepeatedCompositeFieldContainer[Transcript.Segment]
+    language: str
+    def __init__(self, segments: _Optional[_Iterable[_Union[Transcript.Segment, _Mapping]]] = ..., language: _Optional[str] = ...) -> None: ...
 
 class UnitMetadata(_message.Message):
     __slots__ = ("course_name", "course_description", "lecture_name", "unit_name", "unit_link", "video_link")
@@ -226,20 +251,24 @@ class GetUnitRequest(_message.Message):
     def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., include_hidden: _Optional[bool] = ...) -> None: ...
 
 class Unit(_message.Message):
-    __slots__ = ("unit", "job_id", "pages", "transcript", "speech_language", "fingerprint", "settings")
+    __slots__ = ("unit", "job_id", "pages", "transcript", "speech_language", "fingerprint", "settings", "language", "summary", "aligned_by_meaning")
     class Page(_message.Message):
-        __slots__ = ("page_number", "display_number", "label", "text", "description")
+        __slots__ = ("page_number", "display_number", "label", "text", "description", "summary", "first_step_page_number")
         PAGE_NUMBER_FIELD_NUMBER: _ClassVar[int]
         DISPLAY_NUMBER_FIELD_NUMBER: _ClassVar[int]
         LABEL_FIELD_NUMBER: _ClassVar[int]
         TEXT_FIELD_NUMBER: _ClassVar[int]
         DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+        SUMMARY_FIELD_NUMBER: _ClassVar[int]
+        FIRST_STEP_PAGE_NUMBER_FIELD_NUMBER: _ClassVar[int]
         page_number: int
         display_number: int
         label: str
         text: str
         description: str
-        def __init__(self, page_number: _Optional[int] = ..., display_number: _Optional[int] = ..., label: _Optional[str] = ..., text: _Optional[str] = ..., description: _Optional[str] = ...) -> None: ...
+        summary: str
+        first_step_page_number: int
+        def __init__(self, page_number: _Optional[int] = ..., display_number: _Optional[int] = ..., label: _Optional[str] = ..., text: _Optional[str] = ..., description: _Optional[str] = ..., summary: _Optional[str] = ..., first_step_page_number: _Optional[int] = ...) -> None: ...
     class Segment(_message.Message):
         __slots__ = ("start_seconds", "end_seconds", "text", "page_number")
         START_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -258,6 +287,9 @@ class Unit(_message.Message):
     SPEECH_LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    ALIGNED_BY_MEANING_FIELD_NUMBER: _ClassVar[int]
     unit: UnitKey
     job_id: str
     pages: _containers.RepeatedCompositeFieldContainer[Unit.Page]
@@ -265,7 +297,10 @@ class Unit(_message.Message):
     speech_language: str
     fingerprint: str
     settings: UnitSettings
-    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., job_id: _Optional[str] = ..., pages: _Optional[_Iterable[_Union[Unit.Page, _Mapping]]] = ..., transcript: _Optional[_Iterable[_Union[Unit.Segment, _Mapping]]] = ..., speech_language: _Optional[str] = ..., fingerprint: _Optional[str] = ..., settings: _Optional[_Union[UnitSettings, _Mapping]] = ...) -> None: ...
+    language: str
+    summary: str
+    aligned_by_meaning: bool
+    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., job_id: _Optional[str] = ..., pages: _Optional[_Iterable[_Union[Unit.Page, _Mapping]]] = ..., transcript: _Optional[_Iterable[_Union[Unit.Segment, _Mapping]]] = ..., speech_language: _Optional[str] = ..., fingerprint: _Optional[str] = ..., settings: _Optional[_Union[UnitSettings, _Mapping]] = ..., language: _Optional[str] = ..., summary: _Optional[str] = ..., aligned_by_meaning: _Optional[bool] = ...) -> None: ...
 
 class SlideVisibility(_message.Message):
     __slots__ = ("page_number", "hidden_until")

@@ -1,0 +1,91 @@
+"""Gives each stretch of speech its slide: as a transcript states it, as a video shows it, or by meaning."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+from ingest_service.domain.lecture import NO_NUMBER, NO_PAGE, Lecture, Passage, Segment
+from ingest_service.pipeline import meaning
+from ingest_service.pipeline.passages import speech_passages
+from ingest_service.pipeline.run import Run
+from ingest_service.read import pages
+from ingest_service.read.formats.transcript import Transcript
+from ingest_service.read.sources import Opened
+from ingest_service.tasks import blocking
+
+Timeline = Sequence[tuple[float, int]]  # when each page came on screen
+
+SHORTEST_PART_SECONDS = 1.0
+
+
+async def watch(run: Run, film: Opened, deck: Opened) -> Timeline:
+    """Empty if the video never shows the deck."""
+    progress, timeline = run.report.stage("align"), list[tuple[float, int]]()
+    progress.total = film.probe.length
+    async with aclosing(film.parsed(pages.timeline, deck.file)) as steps:
+        async for step in steps:
+            if isinstance(step, list):
+                timeline = step
+            else:
+                progress.done = min(max(progress.done, int(step)), progress.total)
+    progress.done = progress.total
+    return timeline
+
+
+async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timeline) -> Lecture:
+    """The deck with its speech, whose passages are embedded."""
+    segments = heard.segments
+    if heard.is_aligned:
+        last_page = {number: page for page, number in shown.artemis_numbers.items() if number != NO_NUMBER}
+        segments = [replace(it, page=last_page.get(it.display_number, NO_PAGE)) for it in segments]
+    elif timeline:
+        segments = await blocking(on_screen, segments, timeline)
+    passages = await blocking(speech_passages, segments)
+    await run.embed(passages)
+    is_guessed = bool(passages and shown.artemis_numbers and not heard.is_aligned and not timeline)
+    if is_guessed:
+        # Passages keep their bounds, so that a changed deck leaves their vectors as they are.
+        found = await blocking(meaning.pages_for, passages, shown, run.vectors)
+        passages = [replace(passage, page=page) for passage, page in zip(passages, found, strict=True)]
+        segments = _as_their_passages(segments, passages)
+    return replace(
+        shown,
+        transcript=segments,
+        passages=shown.passages + passages,
+        language=shown.language or heard.language,
+        speech_language=heard.language,
+        aligned_by_meaning=is_guessed,
+    )
+
+
+def on_screen(segments: Sequence[Segment], timeline: Timeline) -> list[Segment]:
+    """A segment that spans a change of slide is cut there, with its words spread evenly over its time."""
+    starts = [start for start, _ in timeline]
+
+    def page_at(time: float) -> int:
+        return timeline[max(0, bisect_right(starts, time) - 1)][1]
+
+    def parts(segment: Segment) -> Iterator[Segment]:
+        words, edges, cuts = segment.text.split(), [segment.start], [0]
+        ends = list(accumulate(len(word) + 1 for word in words))
+        middles = [(before + end) / 2 / ends[-1] for before, end in pairwise([0, *ends])]
+        for change in starts[bisect_right(starts, segment.start) : bisect_right(starts, segment.end)]:
+            cut = bisect_right(middles, (change - segment.start) / (segment.end - segment.start))
+            if min(change - edges[-1], segment.end - change) >= SHORTEST_PART_SECONDS and cuts[
+                -1
+            ] < cut < len(words):
+                edges.append(round(change, 2))
+                cuts.append(cut)
+        for (start, end), (first, last) in zip(
+            pairwise([*edges, segment.end]), pairwise([*cuts, None]), strict=True
+        ):
+            yield Segment(start, end, " ".join(words[first:last]), page_at((start + end) / 2))
+
+    return [part for segment in segments for part in parts(segment)]
+
+
+def _as_their_passages(segments: Sequence[Segment], passages: Sequence[Passage]) -> list[Segment]:
+    starts = [passage.start for passage in passages]
+    return [replace(it, page=passages[max(0, bisect_right(starts, it.start) - 1)].page) for it in segments]

@@ -1,0 +1,41 @@
+"""Text as a reader would type it, from what fonts and exporters make of it."""
+
+import re
+import unicodedata
+
+SOFT_HYPHEN = "\u00ad"
+NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\ud800-\uf8ff\ufeff\ufffd-\uffff]")
+# Older LaTeX fonts draw an accent as a character of its own, before its letter.
+ACCENTS = {
+    "\u00a8": ("\u0308", "aeiouyAEIOU\u0131"),
+    "\u00b4": ("\u0301", "aeiouAEIOU\u0131"),
+    "\u02c6": ("\u0302", "aeiouAEIOU\u0131"),
+    "\u02dc": ("\u0303", "aonAON"),
+    "\u02c7": ("\u030c", "cenrszCENRSZ"),
+    "\u02d8": ("\u0306", "agAG"),
+    "\u02da": ("\u030a", "auAU"),
+    "\u02dd": ("\u030b", "ouOU"),
+    "\u00b8": ("\u0327", "csCS"),
+}
+SPLIT_ACCENT = re.compile("|".join(f"{accent} ?[{letters}]" for accent, (_, letters) in ACCENTS.items()))
+_MATH_LETTER = "[\U0001d400-\U0001d7ff]"
+# Ligatures, the letters of formulas, and Arabic in its printed forms.
+STYLED = re.compile(f"[\ufb00-\ufdff\ufe70-\ufefc\u210e]|{_MATH_LETTER}")
+DOUBLED = re.compile(rf"({_MATH_LETTER})\1")
+
+
+def clean(text: str) -> str:
+    text = STYLED.sub(lambda found: unicodedata.normalize("NFKC", found[0]), NOT_TEXT.sub("", text))
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def clean_typeset(text: str) -> str:
+    """A line of a PDF. A soft hyphen at its end stays, to show that the word goes on."""
+    text = SPLIT_ACCENT.sub(lambda found: found[0][-1].replace("\u0131", "i") + ACCENTS[found[0][0]][0], text)
+    cleaned = clean(text)
+    return cleaned + SOFT_HYPHEN if cleaned and text.rstrip().endswith(SOFT_HYPHEN) else cleaned
+
+
+def has_doubled_formulas(text: str) -> bool:
+    """PowerPoint exports each letter of a formula twice."""
+    return 2 * len(DOUBLED.findall(text)) > 0.6 * len(re.findall(_MATH_LETTER, text))

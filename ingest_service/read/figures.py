@@ -1,0 +1,62 @@
+"""Tells a deck's figures from its template, and finds where text may lie outside the text layer."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from ingest_service.read.layout import WHOLE, Box, PageLayout, Picture, View, around, on_page
+
+T = TypeVar("T")
+
+FIGURE_AREA = 0.04
+FIGURE_STROKES = 8
+READABLE_AREA = 0.004
+EDGE = 0.05
+LETTERS = 6
+MARGIN = 0.004
+
+
+def repeated(pages: Sequence[Iterable[T]]) -> set[T]:
+    counts = Counter(item for page in pages for item in set(page))
+    return {item for item, count in counts.items() if count >= max(3, 0.6 * len(pages))}
+
+
+def template_of(layouts: Sequence[PageLayout]) -> set[Picture | Box]:
+    """What most pages have along their edges. A repeated figure in the middle is still a figure."""
+    pictures = repeated([layout.pictures for layout in layouts])
+    drawings = repeated([layout.drawings + layout.lettering for layout in layouts])
+    near_edge = (box for box in drawings if _touches_edge(box) or box.in_margin)
+    return {*(item for item in pictures if _touches_edge(item.box) or item.box.in_margin), *near_edge}
+
+
+def has_figure(layout: PageLayout, template: set[Picture | Box]) -> bool:
+    if sum(box.area for box in _own_pictures(layout, template)) >= FIGURE_AREA:
+        return True
+    strokes = [box for box in layout.drawings if box not in template and not box.in_margin]
+    return len(strokes) >= FIGURE_STROKES and around(strokes).area >= FIGURE_AREA
+
+
+def views_to_read(layouts: Sequence[PageLayout], pixels: int) -> list[View]:
+    """For OCR: the whole of a page without text, and else only its pictures and lettering."""
+    template, views = template_of(layouts), []
+    for position, layout in enumerate(layouts):
+        if not layout.lines and (layout.pictures or layout.drawings or layout.lettering):
+            views.append(View(position, pixels, [WHOLE], only_boxes=True))
+            continue
+        boxes = [box for box in _own_pictures(layout, template) if box.area >= READABLE_AREA]
+        letters = [box for box in layout.lettering if box not in template and not box.in_margin]
+        if len(letters) >= LETTERS or any(box.width > 2 * box.height for box in letters):
+            left, top, right, bottom = around(letters)
+            boxes.append(on_page((left - MARGIN, top - MARGIN, right + MARGIN, bottom + MARGIN)))
+        if boxes:  # without the text layer, so that editing it costs no OCR
+            views.append(View(position, pixels, boxes, only_boxes=True, with_text=False))
+    return views
+
+
+def _own_pictures(layout: PageLayout, template: set[Picture | Box]) -> list[Box]:
+    pictures = (item.box for item in layout.pictures if item not in template or not layout.lines)
+    return [box for box in pictures if not box.in_margin]
+
+
+def _touches_edge(box: Box) -> bool:
+    return min(box.left, box.top, 1 - box.right, 1 - box.bottom) < EDGE

@@ -1,0 +1,49 @@
+"""What a parser is given, and what it may use."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ingest_service.domain.errors import IngestError, Reason
+
+
+@dataclass(frozen=True)
+class Limits:
+    step_seconds: int = 30
+    max_pages: int = 2000
+    max_hours: float = 12
+    max_text_bytes: int = 20_000_000
+
+    def check_pages(self, count: int) -> None:
+        if not count:
+            raise IngestError(Reason.NO_INGESTIBLE_CONTENT, "has no pages. Export it again.")
+        if count > self.max_pages:
+            raise IngestError(
+                Reason.LIMIT_EXCEEDED,
+                f"has {count} pages, and the limit is {self.max_pages}. "
+                "Split it, or raise LECTURE_INGEST_MAX_PAGES.",
+            )
+
+    def check_length(self, seconds: float) -> None:
+        if seconds > self.max_hours * 3600:
+            raise IngestError(
+                Reason.LIMIT_EXCEEDED,
+                f"is longer than the limit of {self.max_hours:g} hours. "
+                "Split it, or raise LECTURE_INGEST_MAX_HOURS.",
+            )
+
+    def check_text(self, size: int) -> None:
+        if size > self.max_text_bytes:
+            raise IngestError(
+                Reason.LIMIT_EXCEEDED,
+                f"has more than the limit of {self.max_text_bytes:,} bytes of text. "
+                "Split it, or raise LECTURE_INGEST_MAX_PASSAGES.",
+            )
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    name: str = "The file"
+    limits: Limits = Limits()
+    password: str = field(default="", repr=False)
+    with_notes: bool = False

@@ -1,0 +1,1 @@
+"""Which page a video shows at each moment, by comparing its frames with the deck's own pages."""

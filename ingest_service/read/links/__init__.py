@@ -1,0 +1,1 @@
+"""Links to files. Messages name only a link's host, since the rest of it may be a signature."""

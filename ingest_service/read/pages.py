@@ -1,0 +1,63 @@
+"""Layouts and pictures from a deck or document of any format. Runs in a parser process."""
+
+import io
+import math
+from collections.abc import Iterator, Sequence
+
+from PIL import Image
+
+from ingest_service.read.file import File
+from ingest_service.read.layout import Box, PageLayout, View, around
+from ingest_service.read.probe import format_named
+
+SHORTEST_LINE = 20  # a line takes memory however little it says
+
+
+def layouts(file: File, format: str) -> Iterator[PageLayout]:
+    size = 0
+    for layout in format_named(format).layouts(file):
+        size += len(layout.notes) + sum(max(len(line.text), SHORTEST_LINE) for line in layout.lines)
+        file.limits.check_text(size)
+        yield layout
+
+
+def pictures(file: File, format: str, views: Sequence[View]) -> Iterator[tuple[int, bytes]]:
+    """A JPEG for each view, by position. It is empty if the view shows nothing."""
+    with format_named(format).painter(file) as paint:
+        for view in views:
+            picture = _only(paint(view), view.boxes) if view.only_boxes else _all_but(paint(view), view.boxes)
+            jpeg = io.BytesIO()
+            if len(picture.getcolors(1) or ()) != 1:
+                picture.save(jpeg, "JPEG", quality=90)
+            yield view.position, jpeg.getvalue()
+
+
+def _all_but(picture: Image.Image, boxes: list[Box]) -> Image.Image:
+    for box in boxes:
+        left, top, right, bottom = _in_pixels(box, picture)
+        picture.paste("white", (left - 1, top - 1, right + 1, bottom + 1))  # anti-aliasing spills a pixel
+    return picture
+
+
+def _only(picture: Image.Image, boxes: list[Box]) -> Image.Image:
+    left, top, right, bottom = _in_pixels(around(boxes), picture)
+    cut = Image.new("RGB", (max(1, right - left), max(1, bottom - top)), "white")
+    for edges in (_in_pixels(box, picture) for box in boxes):
+        cut.paste(picture.crop(edges), (edges[0] - left, edges[1] - top))
+    return cut
+
+
+def _in_pixels(box: Box, picture: Image.Image) -> tuple[int, int, int, int]:
+    width, height = picture.size
+    return (
+        int(box.left * width),
+        int(box.top * height),
+        math.ceil(box.right * width),
+        math.ceil(box.bottom * height),
+    )
+
+
+def timeline(film: File, deck: File) -> Iterator[float | list[tuple[float, int]]]:
+    from ingest_service.read.film import timeline  # only this process loads OpenCV
+
+    return timeline.timeline(film, deck)

@@ -1,0 +1,279 @@
+"""PPTX, DOCX, tables, text and transcripts, each recognised by its content."""
+
+import contextlib
+import io
+import json
+import zipfile
+
+import docx
+import pptx
+import pymupdf
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from lxml import etree
+from PIL import Image
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
+from pptx.util import Cm
+
+from ingest_service.domain.errors import IngestError
+from ingest_service.ledger import jobs
+from ingest_service.read import pages
+from ingest_service.read.deck import sections_of
+from ingest_service.read.file import File
+from ingest_service.read.formats import transcript
+from ingest_service.read.probe import OLE, probe
+from tests.support.api import refusal
+from tests.support.media import noise, pdf, recording, subtitles, wav
+
+with_one_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def saved(document):
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def photo():
+    Image.fromarray(noise(1)[:6400].reshape(80, 80).astype("uint8")).save(file := io.BytesIO(), "PNG")
+    return file
+
+
+def presentation():
+    deck = pptx.Presentation()
+    first, second, hidden, last = (deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(4))
+    inner = first.shapes.add_group_shape().shapes.add_group_shape()
+    inner.shapes.add_textbox(Cm(1), Cm(12), Cm(9), Cm(1)).text = "In a group {x}"
+    table = first.shapes.add_table(2, 2, Cm(1), Cm(6), Cm(12), Cm(3)).table
+    for cell, text in zip(table.iter_cells(), ["Radio", "Range", "LoRa", "10 km"], strict=True):
+        cell.text = text
+    first.shapes.add_textbox(Cm(40), Cm(5), Cm(5), Cm(1)).text = "Parked secret"
+    first.notes_slide.notes_text_frame.text = "The secret answer is 42"
+    second.shapes.add_picture(photo(), Cm(4), Cm(6), Cm(10))
+    hidden.element.set("show", "0")
+    data = CategoryChartData()
+    data.categories = ["2026", "2027"]
+    data.add_series("Devices", [3, 5])
+    last.shapes.add_chart(XL_CHART_TYPE.LINE, Cm(1), Cm(5), Cm(9), Cm(6), data)
+    formula = last.shapes.add_textbox(Cm(1), Cm(14), Cm(9), Cm(1))
+    formula.text = "With a formula"
+    compatibility = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
+    wrapper = etree.SubElement(last.shapes.element, f"{compatibility}AlternateContent")
+    etree.SubElement(wrapper, f"{compatibility}Choice").append(formula.element)
+    for slide, title in zip(deck.slides, ["Radios", "A picture", "Hidden secret", "Growth"], strict=True):
+        slide.shapes.title.text = title
+    return saved(deck)
+
+
+async def test_a_presentation_is_read_whole_but_for_what_students_must_not_see(api):
+    job = await api.publish(presentation())
+    stored = await api.unit()
+    first, second, hidden, last = stored.pages
+
+    assert first.text == "Radios\nRadio | Range\nLoRa | 10 km\nIn a group {x}"
+    assert (second.text[:19], second.description[:6]) == ("A picture\nlettering", "figure")
+    assert (hidden.text, last.text) == ("", "Growth\nDevices: 2026 3, 2027 5\nWith a formula")
+    assert "hides page 3" in job.warnings[0]
+    assert "secret" not in f"{stored} {await api.search('secret')}"
+
+
+async def test_speaker_notes_are_indexed_only_while_they_are_asked_for(api):
+    deck = presentation()
+    for include_notes in (False, True, False):
+        await api.publish({"content": deck, "include_notes": include_notes})
+
+        assert (await api.unit()).pages[0].text.endswith("The secret answer is 42") == include_notes
+        assert ("42" in (await api.search("secret answer")).hits[0].text) == include_notes
+
+
+async def test_a_word_document_keeps_its_order_and_its_headings_and_gets_no_page_numbers(any_api):
+    document = docx.Document()
+    document.add_heading("Ducks", 1)
+    kept = document.add_paragraph("They swim.")
+    kept.add_run(" Hidden secret").font.hidden = True
+    document.add_picture(photo())
+    document.add_heading("Food", 2)
+    for cell, text in zip(document.add_table(1, 2).rows[0].cells, ["Berries", "150"], strict=True):
+        cell.text = text
+    await any_api.publish(saved(document))
+    (whole,) = (await any_api.unit()).pages
+    hits = (await any_api.search("Berries")).hits
+
+    assert whole.page_number == 0
+    assert [line[:9] for line in whole.text.split("\n")] == [
+        "Ducks",
+        "They swim",
+        "lettering",
+        "Food",
+        "Berries |",
+    ]
+    assert hits[0].text == "Ducks: Food\nBerries | 150"
+    assert [hit.page_number for hit in hits] == [0] * 4
+
+
+@pytest.fixture
+def file_of(tmp_path):
+    def file_of(content, **options):
+        (tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
+        return File(tmp_path / "file", **options)
+
+    return file_of
+
+
+def sections(file):
+    (found,) = probe(file)
+    return [(part.title, part.body) for part in sections_of(list(pages.layouts(file, found.format)), {})]
+
+
+TABLE = 'Größe,Preis\nÜbung,"1,5"\n"zwei\nZeilen",3\n'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE,
+        TABLE.encode("utf-8-sig"),
+        TABLE.encode("utf-16"),
+        TABLE.replace("\n", "\r\n").encode("cp1252"),
+        'sep=;\nGröße;Preis\n\nÜbung;1,5\n"zwei\nZeilen";3\n;\n',
+        'Größe\tPreis\nÜbung\t1,5\n"zwei\nZeilen"\t3',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(file_of, content):
+    assert sections(file_of(content)) == [("Größe | Preis", "Übung | 1,5\nzwei Zeilen | 3")]
+
+
+async def test_every_passage_of_a_long_table_has_its_header(api):
+    await api.publish("\n".join(["city,people", *(f"town{n},{n}" for n in range(300))]).encode())
+    hits = (await api.search("town299")).hits
+
+    assert len(hits) > 3
+    assert all(hit.text.startswith("city | people\ntown") for hit in hits)
+
+
+def test_markdown_is_cut_at_its_headings_and_its_comments_are_notes(file_of):
+    text = "# Trees\nWide, flat {0}.\n\n<!-- secret -->\n```\n# no heading\n```\n\nHashing\n---\nFast, small."
+
+    assert sections(file_of(text)) == [
+        ("Trees", "Wide, flat {0}.\n```\n# no heading\n```"),
+        ("Trees: Hashing", "Fast, small."),
+    ]
+    assert "secret" in sections(file_of(text, with_notes=True))[0][1]
+
+
+@with_one_file
+@given(
+    st.lists(st.text("abcäöüßéÜ€„“αβ語 ", min_size=1).map(str.split).filter(bool).map(" ".join), min_size=1)
+)
+def test_any_plain_text_in_utf_8_comes_out_as_it_went_in(file_of, lines):
+    assert sections(file_of("\n".join(lines))) == [("", "\n".join(lines))]
+
+
+CUES = [(1, 2.5, "Über {x} a < b"), (62, 64, "two lines")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        subtitles(*CUES),
+        subtitles(*CUES[::-1]).decode().replace("\n", "\r\n").encode("utf-16"),
+        "1\n0:0:1.0 --> 0:0:2.5\n<i>Über</i> {x} a < b\n2\n00:01:02,000-->00:01:04,000\n{\\an8}two\nlines",
+        "WEBVTT\n\nNOTE secret\n\nfirst\n00:01.000 --> 00:02.500 align:start\n<v Ada>Über {x} a &lt; b\n\n"
+        "NOTE secret\n\nsecond\n01:02.000 --> 01:04.000\ntwo<00:01:03.000><c> lines</c>\n",
+        json.dumps({"segments": [{"start": start, "end": end, "text": text} for start, end, text in CUES]}),
+    ],
+)
+def test_a_transcript_reads_the_same_in_every_form(file_of, content):
+    (found,), (given,) = probe(file_of(content)), transcript.read(file_of(content))
+
+    assert found.kind == "transcript"
+    assert [(segment.start, segment.end, segment.text) for segment in given.segments] == CUES
+
+
+def test_scrolling_captions_say_each_line_once_but_a_repeated_word_stays(file_of):
+    cues = [
+        (0, 2, "one"),
+        (2, 2.01, "one"),
+        (2.01, 4, "one\ntwo"),
+        (4, 6, "two\nthree"),
+        (7, 8, "No."),
+        (8, 9, "No."),
+    ]
+    (given,) = transcript.read(file_of(subtitles(*cues)))
+
+    assert [segment.text for segment in given.segments] == ["one", "two", "three", "No.", "No."]
+
+
+PIECES = [
+    "WEBVTT",
+    "\n",
+    "\n\n",
+    "00:01",
+    ":02,5",
+    " --> ",
+    "1",
+    ",",
+    '"',
+    "# ",
+    "<!--",
+    "{",
+    '"segments"',
+    ":[",
+    "a",
+]
+
+
+@with_one_file
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_mangled_text_is_read_or_refused_but_crashes_nothing(file_of, text):
+    with contextlib.suppress(IngestError):
+        assert [found.kind for found in probe(file_of(text))] in (["document"], ["transcript"])
+
+
+def zipped(name, content=b""):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(name, content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "advice"),
+    [
+        (lambda: OLE + bytes(600) + "PowerPoint Document".encode("utf-16-le"), r"old PowerPoint.*soffice"),
+        (lambda: OLE + "EncryptedPackage".encode("utf-16-le"), "with a password"),
+        (lambda: zipped("xl/workbook.xml"), "Save it as CSV"),
+        (lambda: zipped("content.xml"), "OpenDocument"),
+        (lambda: zipped("ppt/presentation.xml"), "is damaged"),
+        (lambda: presentation()[:20_000], "cut off"),
+        (lambda: zipped("word/document.xml", bytes(300 << 20)), "unpacks to more"),
+        (lambda: b" \r\n", "is empty"),
+        (lambda: subtitles((1, 2, "a"), (5, 4, "b")), "line 6 ends before it starts"),
+        (lambda: subtitles((1, 2, "a")) + b"\n2\n00:00:03,000 --> soon\nb", "line 6 has no valid times"),
+        (lambda: b'{"segments": [{"start": "soon"}]}', r"segments\.0\.start"),
+    ],
+)
+def test_what_cannot_be_read_says_what_to_do(file_of, make, advice):
+    with pytest.raises(IngestError, match=advice):
+        list(probe(file_of(make())))
+
+
+async def test_a_password_opens_a_pdf_for_that_job_only_and_is_not_kept(api):
+    locked = pymupdf.open(stream=pdf("a")).tobytes(encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="sésame")
+    job = await api.publish({"content": locked, "password": "sésame"})
+
+    assert await api.topics() == {"a"}
+    assert (await api.service.ledger.read(jobs.get, job.id)).order.sources[0].password == ""
+    assert "needs a password" in (await api.ingest(locked)).error.message
+    assert "this password" in (await api.ingest({"content": locked, "password": "wrong"})).error.message
+
+
+async def test_a_transcript_takes_the_place_of_recognition(api, toys):
+    spoken = subtitles((1, 4, "Heute sprechen wir über Bäume und ihre Blätter."))
+    for video in (wav(), recording(None, "mp4", video=True)):
+        await api.publish(video, spoken)
+        stored = await api.unit()
+
+        assert [(it.start_seconds, it.text[:5]) for it in stored.transcript] == [(1, "Heute")]
+        assert (stored.speech_language, toys.began("transcribe")) == ("de", [])
+    assert await refusal(api.start(pdf("a"), b"no times")) == ("INVALID_ARGUMENT", "INVALID_REQUEST")
