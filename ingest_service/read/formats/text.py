@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 from markdown_it import MarkdownIt
 
 from ingest_service.domain.errors import IngestError, Reason
@@ -16,7 +16,7 @@ from ingest_service.read.file import File
 from ingest_service.read.formats.outline import Outline
 from ingest_service.read.layout import WHOLE, Line, PageLayout
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]  # unless a byte order mark names another
 DELIMITERS = "\t;,|"
 ROWS_SAMPLED = 200
 EXCEL_HINT = re.compile(r"\Asep=.\n")
@@ -26,10 +26,11 @@ csv.field_size_limit(2**31 - 1)
 
 def content(file: File) -> str:
     file.limits.check_text(file.path.stat().st_size)
-    decoded = charset_normalizer.from_path(file.path, cp_isolation=ENCODINGS).best()
-    if decoded is None:
+    decoded = UnicodeDammit(file.path.read_bytes(), user_encodings=ENCODINGS)
+    text = decoded.unicode_markup or ""
+    if decoded.contains_replacement_characters or "\x00" in text.rstrip("\x00"):
         raise IngestError(Reason.SOURCE_UNSUPPORTED, "is text in an unknown encoding. Save it as UTF-8.")
-    return "\n".join(str(decoded).lstrip("\ufeff").splitlines())
+    return "\n".join(text.lstrip("\ufeff").splitlines())
 
 
 def length(file: File) -> int:
