@@ -4,6 +4,8 @@ UV := $(shell command -v uv || echo .tools/bin/uv)
 PYTHON ?= >=3.11,<3.13
 # `cpu` spares machines without an NVIDIA GPU some 3 GB of CUDA libraries. `default` is PyPI's build.
 TORCH ?= $(if $(shell command -v nvidia-smi),default,cpu)
+# With all three models at endpoints, `make install` leaves out the sidecar, and with it torch.
+ENDPOINTS := $(shell [ $$(env | grep -oE '^LECTURE_INGEST_(DESCRIBE|TRANSCRIBE|EMBED)_ENDPOINT' | sort -u | wc -l) = 3 ] && echo all)
 
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
@@ -28,7 +30,7 @@ bench: .venv/.bench
 evaluate: .venv/.bench
 	$(BIN)/python -m benchmarks.quality $(CORPUS) $(ARGS)
 
-install: .venv/.installed
+install: .venv/$(if $(ENDPOINTS),.service,.installed)
 
 stubs: .venv/.dev
 	$(BIN)/python -m grpc_tools.protoc -I protos --python_out=protos --pyi_out=protos \
@@ -38,8 +40,12 @@ lock: | $(UV)
 	$(UV) pip compile --quiet pyproject.toml --extra sidecar --group dev --group bench --universal \
 		--python-version 3.11 --no-header --no-annotate --output-file constraints.txt
 
-.venv/.installed: pyproject.toml constraints.txt | $(UV)
+.venv/.service: pyproject.toml constraints.txt | $(UV)
 	test -x $(BIN)/python || $(UV) venv --python '$(PYTHON)' .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.installed: .venv/.service
 ifneq ($(TORCH),default)
 	$(INSTALL) --torch-backend $(TORCH) torch || echo "No $(TORCH) build of torch; taking the default one."
 endif

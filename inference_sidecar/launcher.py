@@ -43,7 +43,13 @@ def _serve(options: argparse.Namespace) -> None:
 
     sources = {model: source for model in Model if (source := getattr(options, model))}
     models, backends = options.directory / "models", options.directory / "backends"
-    repository.prepare(options.repository or repository.TEMPLATE, models, options.profile, sources)
+    repository.prepare(
+        options.repository or repository.TEMPLATE,
+        models,
+        options.profile,
+        sources,
+        options.without.split(","),
+    )
     installation.link_backends(backends)
     status = subprocess.call(
         [
@@ -71,6 +77,7 @@ def main() -> None:
     parser.add_argument("--directory", type=Path, required=True)
     parser.add_argument("--profile", required=True)
     parser.add_argument("--repository", type=Path)
+    parser.add_argument("--without", default="")
     for model in Model:
         parser.add_argument(f"--{model}")
     options = parser.parse_args()

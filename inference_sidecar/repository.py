@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from google.protobuf import text_format
@@ -34,11 +34,13 @@ GPU_PARAMETERS: dict[Model, dict[str, str]] = {
 }
 
 
-def prepare(template: Path, target: Path, profile: str, sources: Mapping[Model, str]) -> None:
+def prepare(
+    template: Path, target: Path, profile: str, sources: Mapping[Model, str], without: Collection[str] = ()
+) -> None:
     """`sources` overrides the profile's models, each by hub name or folder."""
     large = profile == "gpu" or (profile == "auto" and _gpu_memory_mib() >= GPU_PROFILE_MIB)
-    shutil.copytree(template, target)
-    for model in Model:
+    shutil.copytree(template, target, ignore=lambda _, names: {*names} & {*without})
+    for model in (model for model in Model if model not in without):
         file = target / model / "config.pbtxt"
         config = text_format.Parse(file.read_text(), model_config_pb2.ModelConfig())
         if "source" not in config.parameters:  # a model without weights

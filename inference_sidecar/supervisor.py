@@ -8,7 +8,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from logging.handlers import RotatingFileHandler
@@ -39,6 +39,7 @@ class SidecarOptions:
     sources: Mapping[Model, str] = field(default_factory=dict)
     repository: Path | None = None
     hang_seconds: float = 30
+    without: Collection[Model] = ()  # these run elsewhere
 
 
 class Supervisor:
@@ -94,6 +95,7 @@ class Supervisor:
             "directory": self._run_directory,
             "profile": options.profile,
             "repository": options.repository,
+            "without": ",".join(options.without),
             **{model.value: source for model, source in options.sources.items()},
         }
         process = await asyncio.create_subprocess_exec(

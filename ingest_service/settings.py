@@ -2,15 +2,17 @@
 
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from inference_sidecar.contract import Model
 from ingest_service.domain.errors import IngestError
 from ingest_service.domain.unit import tenant_of
 
 MIB = 1 << 20
+ARTEMIS_PORT = 50080
 
 
 class Credential(BaseModel):
@@ -18,16 +20,46 @@ class Credential(BaseModel):
     token: SecretStr = Field(min_length=16)
 
 
+class Installation(BaseModel, extra="forbid"):
+    base_url: str
+    secret: SecretStr = Field(min_length=1)  # Artemis's own, whatever its length
+    pull: bool = True
+
+
+class Endpoint(BaseModel, extra="forbid"):
+    url: str = Field(pattern=r"^https?://[^\s?#]+$")
+    model: str
+    api_key: SecretStr | None = None
+    api_version: str | None = None  # only Azure has one
+    local: bool = False
+    concurrency: PositiveInt = 8
+    batch_size: PositiveInt = 64
+    input_cost: float = 0
+    output_cost: float = 0
+    options: dict[str, Any] = {}
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="LECTURE_INGEST_", env_ignore_empty=True, hide_input_in_errors=True, frozen=True
+        env_prefix="LECTURE_INGEST_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        hide_input_in_errors=True,
+        frozen=True,
     )
 
     host: str = Field("127.0.0.1", description="Address to listen on. Others than loopback need tokens")
     port: int = Field(50061, ge=0, le=65535, description="gRPC port; 0 picks a free one")
+    http_port: int | None = Field(None, ge=0, le=65535, description="HTTP port; 50080 if `ARTEMIS` is set")
     data: Path = Field(Path("data"), description="Folder for the embedded stores, logs and scratch")
     tokens: list[Credential] = Field([], description='JSON list of `{"base_url", "token"}`')
     role: Literal["all", "api", "worker"] = Field("all", description="Answer calls, run jobs, or both")
+
+    artemis: list[Installation] = Field([], description='JSON list of `{"base_url", "secret"}`')
+    artemis_claim_seconds: PositiveFloat = Field(2, description="Time between two claims")
+    artemis_beat_seconds: PositiveFloat = Field(
+        5, description="Time between heartbeats, and progress reports"
+    )
 
     ledger_url: SecretStr | None = Field(None, description="`postgresql://...` in place of SQLite")
     blobs_url: str | None = Field(None, description="A shared folder or `s3://bucket/prefix`")
@@ -40,12 +72,16 @@ class Settings(BaseSettings):
     describe_model: str | None = Field(None, description="Hub name or folder of the vision model")
     transcribe_model: str | None = Field(None, description="Hub name or folder of a Whisper model")
     embed_model: str | None = Field(None, description="Hub name or folder of the embedding model")
+    describe_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
+    transcribe_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
+    embed_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
     skip_models: list[Literal["ocr", "describe"]] = Field([], description="JSON list of models not to call")
     model_repository: Path | None = Field(None, description="A Triton repository in place of ours")
 
     slots: PositiveInt = Field(2, description="Jobs that a worker runs at once; the same on all")
     max_queued: PositiveInt = Field(20_000, description="Jobs that one tenant may have waiting")
     max_source_mib: PositiveInt = Field(8192, description="Size of one file")
+    max_job_mib: PositiveInt = Field(512, description="Size of a job from Artemis, with its PDF in base64")
     max_pages: PositiveInt = Field(2000, description="Pages of one deck")
     max_hours: PositiveFloat = Field(12, description="Length of one recording")
     max_passages: PositiveInt = Field(20_000, description="Passages from one deck's text")
@@ -55,32 +91,56 @@ class Settings(BaseSettings):
     read_seconds: PositiveInt = Field(30, description="Time to open a file, or to read one page")
     publish_seconds: PositiveFloat = Field(60, description="Time for one try at writing the index")
     store_wait_seconds: PositiveFloat = Field(30, description="Time a job retries a failing store")
-    sidecar_wait_seconds: PositiveFloat = Field(60, description="Time a job waits for a sidecar")
+    sidecar_wait_seconds: PositiveFloat = Field(60, description="Time a job waits for a model that is down")
     sidecar_hang_seconds: PositiveFloat = Field(30, description="Silence until the sidecar restarts")
     dead_seconds: PositiveFloat = Field(10, description="Silence until a replica counts as dead")
     grace_seconds: float = Field(86_400, ge=0, description="Time to keep unused files and results")
     history_days: float = Field(90, ge=0, description="Time to keep the records of ended jobs")
 
+    @property
+    def endpoints(self) -> dict[Model, Endpoint]:
+        return {model: found for model in Model if (found := getattr(self, f"{model}_endpoint", None))}
+
+    @property
+    def needs_sidecar(self) -> bool:
+        return bool(self.sidecar) or len(self.endpoints) < 3
+
+    @property
+    def served_http_port(self) -> int | None:
+        if self.role == "worker":
+            return None
+        return ARTEMIS_PORT if self.http_port is None and self.artemis else self.http_port
+
+    @property
+    def artemis_credentials(self) -> list[Credential]:
+        return [Credential.model_construct(base_url=it.base_url, token=it.secret) for it in self.artemis]
+
+    @property
+    def grpc_credentials(self) -> list[Credential]:
+        """None only on loopback. Without tokens, Artemis's secrets guard any other address."""
+        return self.tokens or ([] if _is_loopback(self.host) else self.artemis_credentials)
+
     @model_validator(mode="after")
     def _is_safe_and_whole(self) -> Self:
-        if not self.tokens and not _is_loopback(self.host):
+        if not self.grpc_credentials and not _is_loopback(self.host):
             raise ValueError(
                 f"Refusing to listen on {self.host} with no credentials to check. "
-                "Set LECTURE_INGEST_TOKENS, or stay on 127.0.0.1."
+                "Set LECTURE_INGEST_TOKENS or LECTURE_INGEST_ARTEMIS, or stay on 127.0.0.1."
             )
-        try:
-            for credential in self.tokens:
-                tenant_of(credential.base_url)
-        except IngestError as error:
-            raise ValueError(f"In LECTURE_INGEST_TOKENS, {error}") from None
+        for name, credentials in (("TOKENS", self.tokens), ("ARTEMIS", self.artemis_credentials)):
+            try:
+                for credential in credentials:
+                    tenant_of(credential.base_url)
+            except IngestError as error:
+                raise ValueError(f"In LECTURE_INGEST_{name}, {error}") from None
         if self.ledger_url and not self.ledger_url.get_secret_value().startswith("postgresql://"):
             raise ValueError("LECTURE_INGEST_LEDGER_URL must start with postgresql://.")
         if self.role != "all" and not self.ledger_url:
             raise ValueError("Separate roles share a PostgreSQL ledger. Set LECTURE_INGEST_LEDGER_URL.")
-        if self.weaviate_url and not self.embed_model:
+        if self.weaviate_url and not (self.embed_model or self.embed_endpoint):
             raise ValueError(
                 "Iris must embed its queries with the model that fills Weaviate, so there is no "
-                "default. Set LECTURE_INGEST_EMBED_MODEL."
+                "default. Set LECTURE_INGEST_EMBED_MODEL or LECTURE_INGEST_EMBED_ENDPOINT."
             )
         return self
 

@@ -79,13 +79,14 @@ async def in_background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]
 
 async def repeat(chore: Callable[[], Awaitable[object]], pause: float) -> None:
     """Do a chore for ever. It must outlive the outages that it is there to repair."""
+    name = getattr(chore, "func", chore).__qualname__
     while True:
         try:
             await chore()
         except IngestError as error:
-            logger.warning("%s: %s", chore.__qualname__, error)
+            logger.warning("%s: %s", name, error)
         except Exception:
-            logger.exception("%s failed", chore.__qualname__)
+            logger.exception("%s failed", name)
         await asyncio.sleep(pause)
 
 

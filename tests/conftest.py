@@ -4,6 +4,8 @@ from contextlib import AsyncExitStack
 import pytest
 from hypothesis import settings
 
+from tests.support.api import unit
+from tests.support.artemis import Artemis
 from tests.support.fake_weaviate import FakeWeaviate
 from tests.support.iris import Iris
 from tests.support.local import local_service
@@ -104,3 +106,24 @@ async def api(start):
 @pytest.fixture
 async def any_api(stores, start):
     return await start(**stores)
+
+
+@pytest.fixture
+def artemis():
+    with Artemis() as simulated:
+        yield simulated
+    assert simulated.violations == []
+
+
+@pytest.fixture
+def connect(artemis, start):
+    """Starts a service for the simulated Artemis."""
+
+    async def connect(pull=False, others=(), **settings):
+        api = await start(**artemis.settings(pull, others) | {"allowed_hosts": ["127.0.0.1"]} | settings)
+        for installation in (artemis, *others):
+            installation.service = api.http_address
+        api.key = lambda number: unit(number, artemis.url)
+        return api
+
+    return connect

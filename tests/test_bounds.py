@@ -137,7 +137,7 @@ async def test_too_large_a_file_is_refused_before_any_work(start, toys):
     [
         ({"max_pages": 2}, pdf("a", 3), "3 pages"),
         ({"max_hours": 0.001}, wav(5), "0.001 hours"),
-        ({"max_passages": 1}, pdf("a", 60), "1 passages"),
+        ({"max_passages": 1}, pdf("a", 60), "1,000 bytes of text"),
     ],
     ids=["pages", "hours", "passages"],
 )
@@ -189,10 +189,10 @@ async def test_slides_and_speech_run_side_by_side_and_read_only_so_far_ahead(api
 async def test_blocking_work_stays_off_the_event_loop(api, monkeypatch):
     reached, carry_on, slides_of = threading.Event(), threading.Event(), slides.slides_of
 
-    def blocked(layouts):
+    def blocked(*arguments):
         reached.set()
         carry_on.wait(30)
-        return slides_of(layouts)
+        return slides_of(*arguments)
 
     monkeypatch.setattr(slides, "slides_of", blocked)
     call = await api.start(pdf("a"))

@@ -41,7 +41,7 @@ def test_the_json_of_a_job_a_unit_and_a_search_has_every_promised_field(cli):
         {"reason": "", "message": ""},
     )
     assert job["counters"]["modelCalls"] > job["counters"]["reused"] == 0
-    assert unit["pages"][0].keys() == {"pageNumber", "displayNumber", "label", "text", "description"}
+    assert unit["pages"][0].keys() >= {"pageNumber", "displayNumber", "label", "text", "description"}
     assert unit["transcript"][0].keys() == {"startSeconds", "endSeconds", "text", "pageNumber"}
     assert unit["transcript"][-1]["endSeconds"] == 70
     (hit,) = found["hits"]

@@ -23,7 +23,7 @@ async def test_only_what_the_live_content_uses_outlasts_the_grace_period(stores,
     await api.publish(pdf("new"))
     await api.publish(pdf("new"))
     await api.upload(b"never ingested")
-    await api.ingest(b"not a lecture")
+    await api.ingest({"content": b"not a lecture", "name": "deck.pdf"})
     await api.service.retention.sweep()
 
     assert await stored(api) == (9, 1)

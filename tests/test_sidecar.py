@@ -59,7 +59,7 @@ async def full_batch(tmp_path):
 
 
 def described(item):
-    return [f"figure {digest(item)}".encode()]
+    return [b"summary of " + item]
 
 
 async def test_a_cancelled_row_leaves_its_batch_and_its_mates_are_unharmed(full_batch):

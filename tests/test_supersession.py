@@ -184,7 +184,9 @@ async def test_invalid_and_unreadable_requests_supersede_nothing(api, toys):
 
     assert await refusal(api.start()) == ("INVALID_ARGUMENT", "INVALID_REQUEST")
     assert await refusal(api.start(pdf("a"), pdf("b"))) == ("INVALID_ARGUMENT", "INVALID_REQUEST")
-    assert (await api.ingest(b"not a lecture")).error.reason == "SOURCE_UNSUPPORTED"
+    assert (
+        await api.ingest({"content": b"not a lecture", "name": "deck.pdf"})
+    ).error.reason == "SOURCE_UNSUPPORTED"
     toys.release()
     assert (await old.finished()).state == Job.SUCCEEDED
 

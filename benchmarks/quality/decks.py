@@ -49,7 +49,9 @@ async def printed_numbers(serve, _, options):
 
 
 async def questions(serve, _, options):
-    asked = [json.loads(line) for line in (options.corpus / "questions.jsonl").read_text().splitlines() if line]
+    asked = [
+        json.loads(line) for line in (options.corpus / "questions.jsonl").read_text().splitlines() if line
+    ]
     ids = {name: number for number, name in enumerate(sorted({it["deck"] for it in asked}), 1)}
     kinds = Counter(question["kind"] for question in asked)
     for stage, skipped in STAGES.items():  # each reuses the results of the one before
@@ -61,7 +63,9 @@ async def questions(serve, _, options):
             seconds, ranks = time.perf_counter() - began, 0
             for question in asked:
                 hits = (await api.search(question["question"], limit=TOP)).hits
-                right = [it.unit_id == ids[question["deck"]] and it.page_number in question["pages"] for it in hits]
+                right = [
+                    it.unit_id == ids[question["deck"]] and it.page_number in question["pages"] for it in hits
+                ]
                 found[question["kind"]] += any(right)
                 ranks += 1 / (1 + right.index(True)) if any(right) else 0
         by_kind = ", ".join(f"{kind} {found[kind]} of {count}" for kind, count in kinds.items())

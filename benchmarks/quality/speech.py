@@ -65,7 +65,9 @@ def peers(folder, names=PEER_SETTINGS):
 
     def transcriber(batched, options):
         engine = BatchedInferencePipeline(model) if batched else model
-        return lambda samples: " ".join(it.text for it in engine.transcribe(samples / np.float32(32768), **options)[0])
+        return lambda samples: " ".join(
+            it.text for it in engine.transcribe(samples / np.float32(32768), **options)[0]
+        )
 
     return {name: transcriber(*PEER_SETTINGS[name]) for name in names}
 

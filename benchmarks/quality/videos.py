@@ -36,7 +36,9 @@ def seconds_right(stored, visits):
 
 
 def _decks(options):
-    return [(path.read_bytes(), len(pymupdf.open(path))) for path in sorted(options.corpus.glob("decks/*.pdf"))]
+    return [
+        (path.read_bytes(), len(pymupdf.open(path))) for path in sorted(options.corpus.glob("decks/*.pdf"))
+    ]
 
 
 async def accuracy(serve, folder, options):

@@ -9,7 +9,16 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from ingest_service.domain.errors import invalid
 from ingest_service.domain.job import Order, Source, Urgency
 from ingest_service.domain.lecture import Faq
-from ingest_service.domain.unit import Metadata, Scope, UnitKey, Visibility, tenant_of
+from ingest_service.domain.unit import (
+    LAST_SECOND,
+    MAX_PAGE,
+    MAX_TEXT,
+    Metadata,
+    Scope,
+    UnitKey,
+    Visibility,
+    tenant_of,
+)
 from ingest_service.jobs.admission import Inline
 from lecture_ingest.v1 import ingest_pb2 as pb
 
@@ -18,9 +27,6 @@ MAX_PASSWORD = 256
 MAX_NAME = 120
 MAX_REQUEST_ID = 128
 MAX_QUERY = 2000
-MAX_TEXT = 50_000
-MAX_PAGE = 100_000
-LAST_SECOND = 253_402_300_799  # the end of the year 9999
 
 
 def unit_key(key: pb.UnitKey, any_lecture: bool = False) -> UnitKey:

@@ -20,7 +20,9 @@ def job(value: Job, events: Sequence[Event] = ()) -> pb.Job:
         unit=_key(value.unit),
         state=value.state.value,
         superseded_by=value.superseded_by,
-        error=pb.Job.Error(**asdict(value.failure)) if value.failure else None,
+        error=pb.Job.Error(reason=value.failure.reason, message=value.failure.message)
+        if value.failure
+        else None,
         counters=pb.Job.Counters(model_calls=report.model_calls, reused=report.reused),
         progress=[
             pb.Job.Progress(stage=name, done=stage.done, total=stage.total)
@@ -79,7 +81,7 @@ def settings(record: UnitRecord) -> pb.UnitSettings:
             for page, until in sorted(times.slides.items())
             if until
         ],
-        published=record.publication is not None or (record.imported and not record.managed),
+        published=record.is_published,
     )
 
 

@@ -8,17 +8,13 @@ from google.rpc import error_details_pb2  # noqa: F401  (lets reflection explain
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from inference_sidecar.contract import Model
 from ingest_service.api.servicer import Servicer
 from ingest_service.app.service import Service
-from ingest_service.domain.errors import IngestError, invalid
-from ingest_service.ledger import migrations
+from ingest_service.domain.errors import invalid
 from ingest_service.settings import MIB
-from ingest_service.tasks import in_background, repeat
 from lecture_ingest.v1 import ingest_pb2, ingest_pb2_grpc
 
 SERVICE_NAME = ingest_pb2.DESCRIPTOR.services_by_name["IngestService"].full_name
-HEALTH_SECONDS = 2
 GRACE_SECONDS = 2
 OPTIONS = [
     ("grpc.max_receive_message_length", 64 * MIB),
@@ -46,26 +42,18 @@ async def listening(service: Service) -> AsyncIterator[str]:
             f"Cannot listen on {host}:{settings.port}. Is it in use? Choose another --port."
         ) from None
 
-    async def check_parts() -> None:
+    async def report_parts() -> None:
         """Each part has its own name. The service as a whole needs only the ledger."""
-        for check_names, probe in (
-            (("", SERVICE_NAME, "ledger"), lambda: service.ledger.read(migrations.fact, "format")),
-            (("index",), lambda: service.index.fact("identity")),
-            (("sidecar",), lambda: service.models.card(Model.EMBED, urgent=True)),
-        ):
-            try:
-                await probe()
-                status = health_pb2.HealthCheckResponse.SERVING
-            except IngestError:
-                status = health_pb2.HealthCheckResponse.NOT_SERVING
-            for name in check_names:
-                await checks.set(name, status)
+        states = health_pb2.HealthCheckResponse
+        for part, problem in list(service.health.problems.items()):
+            for name in ("", SERVICE_NAME, part) if part == "ledger" else (part,):
+                await checks.set(name, states.NOT_SERVING if problem else states.SERVING)
 
-    await check_parts()
+    await report_parts()
+    service.health.listeners.append(report_parts)
     await server.start()
     try:
-        async with in_background(repeat(check_parts, HEALTH_SECONDS)):
-            yield f"{host}:{port}"
+        yield f"{host}:{port}"
     finally:
         await checks.enter_graceful_shutdown()
         await server.stop(GRACE_SECONDS)

@@ -9,8 +9,8 @@ from google.protobuf.empty_pb2 import Empty
 from grpc.aio import AbortError, ServicerContext
 
 from ingest_service.api import requests, responses
-from ingest_service.api.access import authorised_tenant
 from ingest_service.api.status import status_of
+from ingest_service.app.access import authorised_tenant
 from ingest_service.app.service import Service
 from ingest_service.domain.errors import Failure, IngestError, Reason, internal
 from ingest_service.domain.job import Job, State, Urgency
@@ -138,7 +138,7 @@ class Servicer(IngestServiceServicer):
         headers = {name: value for name, value in context.invocation_metadata() or ()}  # noqa: C416
         try:
             yield authorised_tenant(
-                self._service.settings.tokens, str(headers.get("authorization")), base_url
+                self._service.settings.grpc_credentials, str(headers.get("authorization")), base_url
             )
         except IngestError as error:
             await _abort(context, error.failure)

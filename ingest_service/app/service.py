@@ -5,15 +5,18 @@ import socket
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from inference_sidecar.contract import Model
+from ingest_service.app import health
 from ingest_service.app.folder import ledger_url, own_corner
-from ingest_service.app.sidecar import sidecar_address
+from ingest_service.app.models import models_for
 from ingest_service.blobs import Blobs
 from ingest_service.domain.errors import IngestError, LedgerUnavailable, Reason
 from ingest_service.index.base import Index
 from ingest_service.index.sqlite import SqliteIndex
-from ingest_service.infer.triton import Triton
+from ingest_service.infer.base import Models
 from ingest_service.jobs.admission import Admission
 from ingest_service.jobs.edits import Edits
 from ingest_service.jobs.ingestion import Ingestion
@@ -27,6 +30,7 @@ from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
 from ingest_service.pipeline.lecture import Pipeline
 from ingest_service.pipeline.passages import SLIDE_BYTES
+from ingest_service.publish.census import Census
 from ingest_service.publish.embedder import Embedder
 from ingest_service.publish.library import Library
 from ingest_service.publish.publisher import Publisher
@@ -52,7 +56,7 @@ def index_for(settings: Settings) -> Index:
 
 class Service:
     def __init__(
-        self, settings: Settings, corner: Path, ledger: Ledger, index: Index, models: Triton
+        self, settings: Settings, corner: Path, ledger: Ledger, index: Index, models: Models
     ) -> None:
         self.settings = settings
         self.ledger = ledger
@@ -69,6 +73,7 @@ class Service:
         self.publisher = publisher = Publisher(index, settings.publish_seconds)
         self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)
         self.library = Library(ledger, index, embedder)
+        self.census = Census(ledger, locks, index)
         self.records = JobRecords(ledger, locks)
         self.retention = Retention(settings, ledger, self.blobs, queue)
         self.admission = Admission(settings, ledger, locks, queue, self.blobs, reader)
@@ -87,6 +92,16 @@ class Service:
         ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, patience)
         self.worker = Worker(settings, self.replica, ledger, queue, ingestion)
         self.reaper = Reaper(settings, self.replica, ledger, locks, queue, publisher)
+        in_sidecar = next(model for model in (Model.EMBED, Model.OCR) if model not in settings.endpoints)
+        self.health = health.Health(
+            {
+                "ledger": partial(ledger.read, migrations.fact, "format"),
+                "index": partial(index.fact, "identity"),
+                "sidecar": partial(models.card, in_sidecar, urgent=True),
+                # Only Artemis is told; the others learn it from their calls.
+                **({"embedder": partial(embedder.card, urgent=True)} if settings.artemis else {}),
+            }
+        )
 
     async def index_identity(self) -> str:
         return str(await self.index.fact("identity", uuid.uuid4().hex))
@@ -110,7 +125,9 @@ class Service:
                 stack.push_async_callback(self.worker.drain)  # turns that began as DBOS stopped
                 await stack.enter_async_context(self.queue.served_by(self.replica, self.worker.take_turn))
                 stack.push_async_callback(self.worker.drain)
+            await self.health.check()
             chores = (
+                repeat(self.health.check, health.PAUSE_SECONDS),
                 repeat(self.reaper.rescue_jobs, pause),
                 repeat(self.reaper.repair_index, pause),
                 repeat(self.retention.sweep, SWEEP_SECONDS),
@@ -150,9 +167,5 @@ async def assembled(settings: Settings) -> AsyncIterator[Service]:
         index = index_for(settings)
         stack.push_async_callback(index.close)
         await index.open()
-        models = Triton(
-            await stack.enter_async_context(sidecar_address(settings, corner)),
-            settings.sidecar_wait_seconds,
-        )
-        stack.push_async_callback(models.close)
+        models = await stack.enter_async_context(models_for(settings, corner))
         yield Service(settings, corner, ledger, index, models)

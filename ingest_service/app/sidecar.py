@@ -25,6 +25,7 @@ async def sidecar_address(settings: Settings, corner: Path, port: int = 0) -> As
             sources,
             settings.model_repository,
             settings.sidecar_hang_seconds,
+            list(settings.endpoints),
         )
     )
     try:

@@ -45,7 +45,7 @@ def _this_machine() -> Iterator[tuple[str, str]]:
         yield "settings", error.message
         return
     yield "settings", ""
-    if not settings.sidecar:
+    if settings.needs_sidecar and not settings.sidecar:
         yield "installation", " ".join(installation.problems())
     with closing(sqlite3.connect(":memory:")) as db:
         has_fts = ("ENABLE_FTS5",) in db.execute("PRAGMA compile_options").fetchall()

@@ -54,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
 
     serve = server_command("serve", "run the service, with a local sidecar unless one is named")
     serve.add_argument("--port", metavar="N", help="the gRPC port (default: 50061)")
+    serve.add_argument("--http-port", metavar="N", help="the HTTP port, for Artemis and /v1/embeddings")
     serve.add_argument("--host", help="the address; any but loopback needs LECTURE_INGEST_TOKENS")
     serve.add_argument("--role", choices=["all", "api", "worker"], help="answer calls, run jobs, or both")
     sidecar = server_command("sidecar", "run only a supervised sidecar, for services to share")

@@ -69,13 +69,14 @@ async def _until_signal(command: Callable[[Settings], Awaitable[None]], settings
 
 
 async def serve(settings: Settings) -> None:
-    from ingest_service.api.server import listening
-    from ingest_service.app.service import assembled
+    from ingest_service.faces import served
 
-    if not settings.sidecar:
+    if settings.needs_sidecar and not settings.sidecar:
         logger.info("Starting the sidecar")
-    async with assembled(settings) as service, service.running(), listening(service) as address:
-        print(f"Ready on {address}", flush=True)
+    async with served(settings) as faces:
+        if faces.http_address:
+            logger.info("HTTP on %s", faces.http_address)
+        print(f"Ready on {faces.grpc_address}", flush=True)
         await _until_cancelled()
 
 

@@ -1,5 +1,7 @@
 """Every way in which a request or a job can fail."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -40,6 +42,7 @@ class Reason(StrEnum):
     TRANSCRIPTION_FAILED = "TRANSCRIPTION_FAILED"
     SLIDE_VISION_FAILED = "SLIDE_VISION_FAILED"
     EMBEDDING_FAILED = "EMBEDDING_FAILED"
+    MODEL_NOT_LOCAL = "MODEL_NOT_LOCAL"
     SIDECAR_UNAVAILABLE = "SIDECAR_UNAVAILABLE"
     INDEX_MISMATCH = "INDEX_MISMATCH"
     INDEX_UNAVAILABLE = "INDEX_UNAVAILABLE"
@@ -55,13 +58,15 @@ class Reason(StrEnum):
 class Failure:
     reason: Reason
     message: str
+    source: str = ""  # the name of the file or link at fault
 
 
 class IngestError(Exception):
     """A classified error whose message says what to do."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
-        super().__init__(reason, message)
+    def __init__(self, reason: Reason, message: str, source: str = "") -> None:
+        super().__init__(reason, message, source)
+        self.source = source
         self.reason = reason
         self.message = message
 
@@ -70,7 +75,7 @@ class IngestError(Exception):
 
     @property
     def failure(self) -> Failure:
-        return Failure(self.reason, self.message)
+        return Failure(self.reason, self.message, self.source)
 
 
 class LedgerUnavailable(IngestError):
@@ -84,6 +89,16 @@ class LedgerUnavailable(IngestError):
 
 class Lost(Exception):
     """The writer no longer owns the unit or its lock. It must write and report nothing more."""
+
+
+@contextmanager
+def blamed_on(source: str) -> Iterator[None]:
+    try:
+        yield
+    except IngestError as error:
+        if error.reason.startswith("SOURCE_") or error.reason is Reason.LIMIT_EXCEEDED:
+            error.source = source
+        raise
 
 
 def internal(error: Exception) -> Failure:

@@ -22,6 +22,7 @@ UNFINISHED = (State.QUEUED, State.RUNNING)
 class Urgency(IntEnum):
     """How a job waits for a slot. Within a tenant, lower values start first."""
 
+    ARTEMIS = 0  # it throttles itself, and its timers are running
     NOW = 1  # refused unless a slot is free
     FRESH = 2
     BACKLOG = 3
@@ -36,6 +37,7 @@ class Source:
     url: str = field(default="", repr=False)
     password: str = field(default="", repr=False)
     with_notes: bool = False
+    is_never_text: bool = False  # its sender calls it a PDF or a video
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,25 @@ class Order:
     force: bool = False
     fingerprint: str = ""
     metadata: Metadata = field(default_factory=Metadata)
+    has_all_names: bool = False  # an empty one clears the stored name
+    version: int = 0  # Artemis's, of the attachment
+    language: str = ""  # in place of the detected one
+    is_local_only: bool = False  # nothing of it may reach an endpoint that is not marked local
 
 
 @dataclass
 class Progress:
     done: int = 0
     total: int = 0
+
+
+@dataclass
+class Tokens:
+    read: int
+    written: int
+    # For a million.
+    input_cost: float
+    output_cost: float
 
 
 @dataclass
@@ -67,6 +82,8 @@ class Report:
     reused: int = 0
     unchanged: bool = False
     warnings: list[str] = field(default_factory=list)
+    tokens: dict[str, Tokens] = field(default_factory=dict)  # by endpoint model
+    display_numbers: list[int] = field(default_factory=list)  # of each page, as Artemis keeps them
 
     def stage(self, name: str) -> Progress:
         return self.stages.setdefault(name, Progress())

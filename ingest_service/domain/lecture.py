@@ -14,6 +14,7 @@ PIPELINE_VERSION = 2
 NO_PAGE = 0
 NO_NUMBER = -1
 OUTLINE_CHARACTERS = 2000
+SOLID_CHARACTERS = 80
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class PassageKind(StrEnum):
     OVERVIEW = "OVERVIEW"
 
 
+CHUNK_KINDS = (PassageKind.SLIDE, PassageKind.DESCRIPTION)
+
+
 @dataclass(frozen=True)
 class Passage:
     """What is embedded and found."""
@@ -86,6 +90,7 @@ class Lecture:
     speech_language: str = ""
     aligned_by_meaning: bool = False
     fingerprint: str = ""
+    version: int = 0
     warnings: list[str] = field(default_factory=list)
     faq: Faq | None = None
 
@@ -95,6 +100,15 @@ class Lecture:
         numbers nothing would join, so those of such a deck are its positions."""
         is_numbered = any(page.display_number != NO_NUMBER for page in self.pages)
         return {it.number: it.display_number if is_numbered else it.number for it in self.pages if it.number}
+
+    @property
+    def quality(self) -> float:
+        """Iris's measure: the share of pages that have some length, and are not garbled."""
+        texts = [f"{page.text} {page.description}".strip() for page in self.pages]
+        solid = (
+            len(text) >= SOLID_CHARACTERS and 2 * sum(map(str.isalnum, text)) >= len(text) for text in texts
+        )
+        return sum(solid) / len(texts) if texts else 1.0
 
     def concealed(self, visibility: Visibility) -> dict[int, float]:
         """When each hidden passage becomes readable, by its position."""

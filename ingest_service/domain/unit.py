@@ -5,9 +5,12 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from ingest_service.domain.errors import invalid
+from ingest_service.domain.errors import IngestError, invalid
 
 MAX_URL_CHARACTERS = 500
+MAX_TEXT = 50_000
+MAX_PAGE = 100_000
+LAST_SECOND = 253_402_300_799  # the end of the year 9999
 
 
 def tenant_of(base_url: str) -> str:
@@ -27,6 +30,13 @@ def tenant_of(base_url: str) -> str:
         raise invalid("base_url must be an installation's address, such as https://lms.example.")
     host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+
+
+def is_tenant(base_url: str | None, tenant: str) -> bool:
+    try:
+        return base_url == tenant or tenant_of(base_url or "") == tenant
+    except IngestError:
+        return False
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+from ingest_service.domain.holdings import FaqRow, Holdings
 from ingest_service.domain.lecture import Content, Passage
 from ingest_service.domain.unit import Scope, UnitKey, UnitSettings
 from ingest_service.ledger.locks import Permit
@@ -108,6 +109,13 @@ class Index(Protocol):
     async def inherited_lectures(self, scope: Scope) -> set[int]:
         """The lectures in which the scope's unit has any row."""
         return set()
+
+    async def holdings(self, scope: Scope) -> dict[int, Holdings] | None:
+        """By unit id, from Iris's collections; None if there are none."""
+        return None
+
+    async def faq_rows(self, tenant: str) -> list[FaqRow] | None:
+        return None
 
     async def inherited_vectors(self, limit: int) -> list[tuple[str, bytes]]:
         """A few stored texts with their vectors."""

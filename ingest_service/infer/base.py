@@ -5,6 +5,17 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from inference_sidecar.contract import Model
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.job import Job, Report
+
+FAILURES = {
+    Model.DESCRIBE: Reason.SLIDE_VISION_FAILED,
+    Model.OCR: Reason.SLIDE_VISION_FAILED,
+    Model.TRANSCRIBE: Reason.TRANSCRIPTION_FAILED,
+    Model.EMBED: Reason.EMBEDDING_FAILED,
+}
+TRIES = 3
+URGENT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -13,6 +24,19 @@ class ModelCard:
     identity: str
     batch_size: int
     parameters: Mapping[str, str]
+    is_local: bool = True
+
+    def require_allowed(self, job: Job) -> None:
+        if job.order.is_local_only and not self.is_local:
+            raise not_local(self.model)
+
+
+def not_local(model: Model) -> IngestError:
+    return IngestError(
+        Reason.MODEL_NOT_LOCAL,
+        f"This course allows only local AI, and the {model} endpoint is not marked local. "
+        "Choose cloud AI in Artemis, or give the service a local model.",
+    )
 
 
 class Models(Protocol):
@@ -22,6 +46,13 @@ class Models(Protocol):
     async def card(self, model: Model, *, urgent: bool = False) -> ModelCard: ...
 
     async def infer(
-        self, card: ModelCard, inputs: Sequence[bytes], *, label: str = "", urgent: bool = False
+        self,
+        card: ModelCard,
+        inputs: Sequence[bytes],
+        *,
+        label: str = "",
+        urgent: bool = False,
+        report: Report | None = None,
     ) -> list[bytes]:
-        """One output for each input, from exactly the model that the card describes."""
+        """One output for each input, from exactly the model that the card describes. Tokens are
+        counted in `report`."""

@@ -19,6 +19,7 @@ class Results:
 
     async def get(self, job: Job, report: Report, card: ModelCard, inputs: Sequence[bytes]) -> list[bytes]:
         """The outputs for at most one batch of inputs."""
+        card.require_allowed(job)
         keys = [
             artifacts.key_for(job.unit.tenant, card.model, card.identity, hashlib.sha256(item).hexdigest())
             for item in inputs
@@ -32,7 +33,7 @@ class Results:
             missing = {key: item for key, item in distinct.items() if key not in found}
             report.reused += len(keys) - len(missing)
             if missing:
-                outputs = await self._models.infer(card, list(missing.values()), label=job.id)
+                outputs = await self._models.infer(card, list(missing.values()), label=job.id, report=report)
                 fresh = dict(zip(missing, outputs, strict=True))
                 report.model_calls += len(fresh)
                 await self._ledger.write(artifacts.store_results, job.id, fresh)

@@ -13,20 +13,13 @@ from tritonclient.utils import InferenceServerException
 from inference_sidecar import contract
 from inference_sidecar.contract import Model
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.infer.base import ModelCard, Models
+from ingest_service.domain.job import Report
+from ingest_service.infer.base import FAILURES, TRIES, URGENT_SECONDS, ModelCard, Models
 from ingest_service.tasks import backoff
 
 T = TypeVar("T")
 
-FAILURES = {
-    Model.DESCRIBE: Reason.SLIDE_VISION_FAILED,
-    Model.OCR: Reason.SLIDE_VISION_FAILED,
-    Model.TRANSCRIBE: Reason.TRANSCRIPTION_FAILED,
-    Model.EMBED: Reason.EMBEDDING_FAILED,
-}
 OUTAGES = {str(code) for code in (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.CANCELLED)}
-TRIES = 3
-URGENT_SECONDS = 5
 CALL_SECONDS = 900
 
 
@@ -49,7 +42,13 @@ class Triton(Models):
         return ModelCard(model, contract.identity(parameters), answer.config.max_batch_size, parameters)
 
     async def infer(
-        self, card: ModelCard, inputs: Sequence[bytes], *, label: str = "", urgent: bool = False
+        self,
+        card: ModelCard,
+        inputs: Sequence[bytes],
+        *,
+        label: str = "",
+        urgent: bool = False,
+        report: Report | None = None,
     ) -> list[bytes]:
         tensor = InferInput(contract.INPUT, [len(inputs), 1], "BYTES")
         # Any other dtype would cut off trailing zeros, which in audio are silence.

@@ -2,13 +2,15 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ingest_service import blobs
 from ingest_service.blobs import Blobs
-from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.callback import Recipient
+from ingest_service.domain.errors import IngestError, Reason, blamed_on
 from ingest_service.domain.job import Job, Order, Source, State, Urgency
 from ingest_service.jobs.queue import Queue
-from ingest_service.ledger import artifacts, jobs, replicas, units
+from ingest_service.ledger import artifacts, callbacks, jobs, replicas, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import UnitLocks
 from ingest_service.ledger.units import UnitRecord
@@ -57,29 +59,35 @@ class Admission:
         # Checking a large file takes a while, and a later, smaller request must not overtake it.
         self.arrivals = KeyedLocks()
 
-    async def admit(self, order: Order, sources: Sequence[Source | Inline]) -> Job:
+    async def admit(
+        self, order: Order, sources: Sequence[Source | Inline], recipient: Recipient | None = None
+    ) -> Job:
         """The accepted job, an earlier one with its request id, or a FAILED one for a bad file.
 
         Only the first of these supersedes anything.
         """
         async with self.arrivals[order.unit.key]:
             if order.request_id and (earlier := await self._ledger.read(_repeated, order)):
-                return earlier
+                has_reported = await self._ledger.read(_has_reported, earlier)
+                if not (recipient and has_reported):
+                    return earlier
+                order = replace(order, request_id="")  # its sender waits for a callback
             order = replace(order, sources=[await self._stored(order, source) for source in sources])
             try:
                 await self._check_files(order)
             except IngestError as error:
                 if error.reason not in BAD_FILE:
                     raise
-                return await self._ledger.write(_record_bad_file, order, error)
-            return await self._locks.briefly(order.unit, lambda tx, record: self._accept(tx, record, order))
+                return await self._ledger.write(_record_bad_file, order, error, recipient)
+            return await self._locks.briefly(order.unit, partial(self._accept, order, recipient))
 
     async def _stored(self, order: Order, source: Source | Inline) -> Source:
         if isinstance(source, Inline):
             sha256, _ = await self._blobs.put(order.unit.tenant, source.pieces())
             return replace(source.source, sha256=sha256)
         if source.url:
-            parse_link(source.url)
+            with blamed_on(source.name):
+                parse_link(source.url)
         return source
 
     async def _check_files(self, order: Order) -> None:
@@ -89,10 +97,10 @@ class Admission:
             if not (probe := self._reader.known(tenant, source)):
                 async with self._blobs.local_file(tenant, source) as path:
                     probe = (await self._reader.open(tenant, source, path)).probe
-            probes.append((source.name, probe))
+            probes.append((source, probe))
         check_kinds(probes, is_all=len(probes) == len(order.sources))
 
-    def _accept(self, tx: Transaction, record: UnitRecord, order: Order) -> Job:
+    def _accept(self, order: Order, recipient: Recipient | None, tx: Transaction, record: UnitRecord) -> Job:
         tx.serialise("admission")
         if earlier := _repeated(tx, order):
             return earlier
@@ -103,7 +111,8 @@ class Admission:
                 "has already accepted. Send the newer content, or a higher revision.",
             )
         self._check_room(tx, record, order)
-        job = _create(tx, order)
+        callbacks.silence(tx, order.unit)
+        job = _create(tx, order, recipient)
         jobs.note(tx, job.id, f"accepted, superseding {record.owner}" if record.owner else "accepted")
         if record.owner:
             jobs.end(tx, record.owner, State.SUPERSEDED, superseded_by=job.id)
@@ -113,8 +122,7 @@ class Admission:
         return job
 
     def _check_room(self, tx: Transaction, record: UnitRecord, order: Order) -> None:
-        in_slots = [job.unit.key for job in jobs.in_slots(tx)]
-        if order.unit.key in in_slots:  # it takes over that slot
+        if any(job.unit.key == order.unit.key for job in jobs.in_slots(tx)):  # it takes over that slot
             return
         if order.urgency is not Urgency.NOW:
             if not record.owner and jobs.is_queue_full(tx, order.unit.tenant, self._settings.max_queued):
@@ -125,9 +133,8 @@ class Admission:
             return
         if record.owner and jobs.get(tx, record.owner).order.urgency is Urgency.NOW:
             return  # that job was given a slot, and is about to start
-        slots = sum(replicas.alive(tx, self._settings.dead_seconds).values())
-        waiting = jobs.unfinished_units(tx, at_most=slots + 1) - {order.unit.key, *in_slots}
-        if len(in_slots) + len(waiting) >= slots:
+        if not replicas.free_slots(tx, self._settings.dead_seconds, but_for=order.unit.key):
+            slots = sum(replicas.alive(tx, self._settings.dead_seconds).values())
             busy = f"All {slots} slots are busy" if slots else "No worker is running"
             raise IngestError(
                 Reason.AT_CAPACITY,
@@ -146,8 +153,14 @@ def _repeated(tx: Transaction, order: Order) -> Job | None:
     return earlier
 
 
-def _create(tx: Transaction, order: Order) -> Job:
+def _has_reported(tx: Transaction, job: Job) -> bool:
+    return job.state in (State.SUCCEEDED, State.FAILED) and not callbacks.recipient_of(tx, job.id)
+
+
+def _create(tx: Transaction, order: Order, recipient: Recipient | None) -> Job:
     job = jobs.create(tx, order)
+    if recipient:
+        callbacks.add(tx, recipient, job_id=job.id, unit_key=order.unit.key)
     for source in order.sources:
         key = artifacts.key_for(order.unit.tenant, source.sha256)
         if source.sha256 and not artifacts.use_blob(tx, job.id, key):
@@ -155,11 +168,11 @@ def _create(tx: Transaction, order: Order) -> Job:
     return job
 
 
-def _record_bad_file(tx: Transaction, order: Order, error: IngestError) -> Job:
+def _record_bad_file(tx: Transaction, order: Order, error: IngestError, recipient: Recipient | None) -> Job:
     units.take(tx, order.unit)
     tx.serialise("admission")
     if earlier := _repeated(tx, order):
         return earlier
-    job = _create(tx, order)
+    job = _create(tx, order, recipient)
     jobs.end(tx, job.id, State.FAILED, failure=error.failure)
     return jobs.get(tx, job.id)

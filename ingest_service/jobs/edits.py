@@ -1,18 +1,19 @@
 """Changes to a unit that are not jobs: deletes, names, visibility and FAQs."""
 
 import hashlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
+from ingest_service.domain.callback import Errand, FaqWrite
 from ingest_service.domain.errors import IngestError, Lost, Reason
-from ingest_service.domain.job import State
+from ingest_service.domain.job import Report, State
 from ingest_service.domain.lecture import Content, Faq, Lecture
 from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings
 from ingest_service.index.base import Index
 from ingest_service.jobs.records import JobRecords
 from ingest_service.jobs.retention import Retention
-from ingest_service.ledger import jobs, units
+from ingest_service.ledger import callbacks, jobs, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import Permit, UnitLocks
 from ingest_service.ledger.units import UnitRecord
@@ -48,32 +49,38 @@ class Edits:
         self._retry_seconds = min(retry_seconds, RETRY_SECONDS)
 
     async def delete(self, unit: UnitKey, purge: bool = False) -> None:
-        if not unit.lecture_id and not unit.is_faq:
-            scope = Scope(unit.tenant, unit.course_id, unit_id=unit.unit_id)
-            known = {record.unit.lecture_id for record in await self._ledger.read(units.in_scope, scope)}
-            for lecture_id in known | await self._index.inherited_lectures(scope):
-                await self._delete(replace(unit, lecture_id=lecture_id), purge)
-        else:
-            await self._delete(unit, purge)
+        await self.carry_out(await self.order_deletion([unit], purge), purge=purge)
 
-    async def _delete(self, unit: UnitKey, purge: bool) -> None:
-        def withdraw(tx: Transaction, record: UnitRecord) -> str | None:
-            if record.owner:
-                jobs.end(tx, record.owner, State.CANCELLED, why="because its unit was deleted")
-            if unit.is_faq:
-                units.change(tx, unit, revision=_ticket(tx, record))
-            units.withdraw(tx, unit)
-            if purge:
-                jobs.release_ended(tx, unit)
-            return record.owner
+    async def put_faq(self, unit: UnitKey, faq: Faq, names: Metadata, fingerprint: str) -> None:
+        await self.carry_out(await self.order_faq(unit, faq, names, fingerprint))
 
-        async with self._arrivals[unit.key]:
-            cancelled = await self._locks.briefly(unit, withdraw)
-        if cancelled:
-            await self._records.once_stopped(unit.tenant, cancelled)
+    async def order_deletion(self, named: Iterable[UnitKey], purge: bool = False) -> Errand:
+        """For our readers, and for the jobs of these units, it has then happened."""
+        deleted = [unit for key in named for unit in await self._meant_by(key)]
+        for unit in deleted:
+            async with self._arrivals[unit.key]:
+                cancelled = await self._locks.briefly(unit, partial(_withdraw, unit, purge))
+            if cancelled:
+                await self._records.once_stopped(unit.tenant, cancelled)
+        return Errand(deleted)
+
+    async def order_faq(self, unit: UnitKey, faq: Faq, names: Metadata, fingerprint: str) -> Errand:
+        return Errand(faq=FaqWrite(unit, faq, names, fingerprint, await self._locks.briefly(unit, _ticket)))
+
+    async def carry_out(self, errand: Errand, report: Report | None = None, purge: bool = False) -> None:
         if purge:
             await self._retention.remove_unused()
-        await self._write(unit, self._publisher.settle, RECORDED)
+        for unit in errand.deleted:
+            await self._write(unit, self._publisher.settle, RECORDED)
+        if errand.faq:
+            await self._write_faq(errand.faq, report)
+
+    async def _meant_by(self, unit: UnitKey) -> list[UnitKey]:
+        if unit.lecture_id or unit.is_faq:
+            return [unit]
+        scope = Scope(unit.tenant, unit.course_id, unit_id=unit.unit_id)
+        known = {record.unit.lecture_id for record in await self._ledger.read(units.in_scope, scope)}
+        return [replace(unit, lecture_id=id) for id in known | await self._index.inherited_lectures(scope)]
 
     async def update(self, unit: UnitKey, changes: UnitSettings) -> UnitRecord:
         """Our own readers follow the ledger, so for them the change holds from its first step."""
@@ -89,19 +96,17 @@ class Edits:
         await self._write(unit, self._publisher.settle, RECORDED)
         return await self._ledger.write(units.take, unit)
 
-    async def put_faq(self, unit: UnitKey, faq: Faq, names: Metadata, fingerprint: str) -> None:
-        """The ticket, drawn on arrival, keeps a slow write from undoing a later write or delete."""
-        ticket = await self._locks.briefly(unit, _ticket)
-        passage = faq.passage
-        lecture = Lecture(passages=[passage], fingerprint=fingerprint, faq=faq)
+    async def _write_faq(self, wanted: FaqWrite, report: Report | None) -> None:
+        unit, ticket, passage = wanted.unit, wanted.ticket, wanted.faq.passage
+        lecture = Lecture(passages=[passage], fingerprint=wanted.fingerprint, faq=wanted.faq)
         signature = hashlib.sha256(passage.text.encode()).hexdigest()
         stored = await self._ledger.read(units.live_vectors, unit, signature)
-        content = Content(lecture, stored or await self._embedder.embed(passage.text))
+        content = Content(lecture, stored or await self._embedder.embed(passage.text, report=report))
 
         def is_latest(tx: Transaction) -> bool:
             if (units.take(tx, unit).revision or 0) > ticket:
                 return False
-            units.change(tx, unit, revision=ticket, settings=UnitSettings(names))
+            units.change(tx, unit, revision=ticket, settings=UnitSettings(wanted.names))
             return True
 
         async def write(permit: Permit) -> None:
@@ -123,6 +128,19 @@ class Edits:
             if error.reason not in STORE_FAULTS:
                 raise
             raise IngestError(error.reason, f"{error} {note}".strip()) from error
+
+
+def _withdraw(unit: UnitKey, purge: bool, tx: Transaction, record: UnitRecord) -> str | None:
+    """Returns the job that it cancels."""
+    if record.owner:
+        jobs.end(tx, record.owner, State.CANCELLED, why="because its unit was deleted")
+    if unit.is_faq:
+        units.change(tx, unit, revision=_ticket(tx, record))
+    callbacks.silence(tx, unit)
+    units.withdraw(tx, unit)
+    if purge:
+        jobs.release_ended(tx, unit)
+    return record.owner
 
 
 def _ticket(tx: Transaction, record: UnitRecord) -> int:

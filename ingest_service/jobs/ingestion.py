@@ -3,9 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
+from ingest_service.domain.callback import Checkpoint
 from ingest_service.domain.job import Job, Report, State
-from ingest_service.domain.lecture import Content
-from ingest_service.ledger import jobs, units
+from ingest_service.domain.lecture import NO_NUMBER, Content, Lecture
+from ingest_service.ledger import callbacks, jobs, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import Permit, UnitLocks
 from ingest_service.pipeline.lecture import Pipeline
@@ -50,8 +51,8 @@ class Ingestion:
         progress.total = len(content.lecture.passages)
 
         def commit(tx: Transaction) -> None:
-            progress.done, report.warnings = progress.total, content.lecture.warnings
-            _succeed(tx, job, report)
+            progress.done = progress.total
+            _succeed(tx, job, report, content.lecture)
             units.set_live_job(tx, job.unit, job.id, signature)
 
         await self._publisher.publish(permit, content, commit)
@@ -62,22 +63,25 @@ class Ingestion:
 
         def commit(tx: Transaction) -> bool:
             live = units.live_lecture(tx, job.unit)
-            report.warnings = live[1].warnings if live else []
-            return _succeed(tx, job, report)
+            return _succeed(tx, job, report, live[1] if live else Lecture())
 
         if await permit.fenced(commit):
             await self._publisher.settle(permit)
 
 
-def _succeed(tx: Transaction, job: Job, report: Report) -> bool:
+def _succeed(tx: Transaction, job: Job, report: Report, lecture: Lecture) -> bool:
     """True if the job's names changed the unit's."""
     require_owner(tx, job)
-    record = units.take(tx, job.unit)
+    record, numbers = units.take(tx, job.unit), lecture.artemis_numbers
+    report.warnings, report.display_numbers = lecture.warnings, list(numbers.values())
     jobs.change(tx, job.id, report=report)
+    numbered = [replace(it, display_number=numbers.get(it.page) or NO_NUMBER) for it in lecture.transcript]
+    callbacks.note_transcript(tx, job.id, "aligned", Checkpoint(lecture.speech_language, numbered))
     jobs.end(tx, job.id, State.SUCCEEDED, why="with nothing changed" if report.unchanged else "")
-    names = record.settings.names
-    if not record.owner_metadata or record.owner_metadata.over(names) == names:
-        return False
-    units.change(tx, job.unit, settings=replace(record.settings, metadata=record.owner_metadata.over(names)))
-    units.check_soon(tx, job.unit)
-    return True
+    names = stored = record.settings.names
+    if record.owner_metadata:
+        names = record.owner_metadata if job.order.has_all_names else record.owner_metadata.over(stored)
+    if names != stored:
+        units.change(tx, job.unit, settings=replace(record.settings, metadata=names))
+        units.check_soon(tx, job.unit)
+    return names != stored

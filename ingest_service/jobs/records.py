@@ -1,13 +1,13 @@
 """Looking at jobs, following them and cancelling them."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from contextlib import aclosing, suppress
 
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.job import Event, Job, State
 from ingest_service.domain.unit import Scope
-from ingest_service.ledger import jobs, signals
+from ingest_service.ledger import callbacks, jobs, signals
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
 
@@ -49,11 +49,19 @@ class JobRecords:
                         await changed.wait()
 
     async def cancel(self, tenant: str, job_id: str) -> Job:
-        job = await self.get(tenant, job_id)
-        await self._locks.briefly(
-            job.unit, lambda tx, _: jobs.end(tx, job.id, State.CANCELLED, why="by request")
-        )
+        await self._stop(await self.get(tenant, job_id), "by request")
         return await self.once_stopped(tenant, job_id)
+
+    async def revoke(self, tenant: str, run_ids: Collection[str]) -> None:
+        """Artemis has given up these runs. They stop, and say nothing more."""
+        for number, job_id in await self._ledger.read(callbacks.of_runs, tenant, run_ids):
+            if job_id:
+                await self._stop(await self.get(tenant, job_id), "because Artemis revoked its run")
+            await self._ledger.write(callbacks.remove, number=number)
+
+    async def _stop(self, job: Job, why: str) -> None:
+        if not job.ended_at:
+            await self._locks.briefly(job.unit, lambda tx, _: jobs.end(tx, job.id, State.CANCELLED, why=why))
 
     async def once_stopped(self, tenant: str, job_id: str) -> Job:
         """An ended job, after a short wait for its worker to leave it."""

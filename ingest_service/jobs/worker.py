@@ -22,7 +22,7 @@ from ingest_service.domain.job import Job, Report, State
 from ingest_service.domain.unit import UnitKey
 from ingest_service.jobs.ingestion import Ingestion
 from ingest_service.jobs.queue import Queue
-from ingest_service.ledger import jobs, replicas, signals, units
+from ingest_service.ledger import callbacks, jobs, replicas, signals, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.settings import Settings
 from ingest_service.tasks import backoff, in_background
@@ -104,11 +104,12 @@ class Worker:
             attempt=attempt,
             started_at=started_at,
         )
+        callbacks.note(tx, job.id)
         jobs.note(tx, job.id, f"{'resumed' if job.started_at else 'started'} on {self._replica}")
         return jobs.get(tx, job.id)
 
     async def _run(self, job: Job, stop: asyncio.Event) -> None:
-        report = Report(model_calls=job.report.model_calls)
+        report = Report(model_calls=job.report.model_calls, tokens=copy.deepcopy(job.report.tokens))
         with self._ledger.signals.listening(signals.job_stopped(job.id), stop.set):
             work = asyncio.create_task(self._work(job, report))
 
@@ -174,8 +175,8 @@ def _leave(tx: Transaction, job: Job, report: Report, failure: Failure | None) -
     """Free the slot. A loser's failure is dropped here, since its state is already final."""
     units.take(tx, job.unit)
     if jobs.find(tx, id=job.id, attempt=job.attempt or ""):
+        jobs.change(tx, job.id, worker=None, attempt=None, report=report)
         if failure:
             jobs.end(tx, job.id, State.FAILED, failure=failure)
-        jobs.change(tx, job.id, worker=None, attempt=None, report=report)
         jobs.note(tx, job.id, "left its slot")
     return jobs.find(tx, id=job.id) or job

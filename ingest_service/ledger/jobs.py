@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from ingest_service.domain.errors import Failure
 from ingest_service.domain.job import UNFINISHED, Event, Job, Order, Report, State
 from ingest_service.domain.unit import Scope, UnitKey
-from ingest_service.ledger import signals, tables, units
+from ingest_service.ledger import callbacks, signals, tables, units
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.tables import events, jobs
 
@@ -115,6 +115,9 @@ def end(
     tx.execute(sa.update(tables.units).where(own_unit).values(owner=None, owner_metadata=None))
     if state in (State.SUPERSEDED, State.CANCELLED):
         tx.signal(signals.job_stopped(job_id))
+        callbacks.remove(tx, job_id=job_id)  # a loser is silent
+    else:
+        callbacks.note(tx, job_id, decided_at=tx.now, failure=failure, report=job.report)
 
 
 def save_report(tx: Transaction, job: Job, report: Report) -> None:

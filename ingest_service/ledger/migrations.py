@@ -9,7 +9,7 @@ from ingest_service.ledger import tables
 from ingest_service.ledger.database import Transaction
 
 # STEPS[n - 1] takes format n to n + 1, the JSON inside columns included.
-STEPS: list[Callable[[Transaction], None]] = []
+STEPS: list[Callable[[Transaction], None]] = [lambda tx: tables.callbacks.create(tx.connection)]
 
 
 def migrate(tx: Transaction) -> None:

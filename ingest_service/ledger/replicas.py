@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from ingest_service.ledger import jobs, migrations
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.tables import units, workers
 
@@ -16,6 +17,23 @@ def alive(tx: Transaction, dead_seconds: float) -> dict[str, int]:
     """Slots by replica."""
     query = sa.select(workers.c.id, workers.c.slots).where(workers.c.seen_at > tx.now - dead_seconds)
     return {row.id: row.slots for row in tx.execute(query)}
+
+
+def free_slots(tx: Transaction, dead_seconds: float, but_for: str = "") -> int:
+    """Those that no unit holds or waits for. A stopped job holds its slot until it has left it."""
+    slots = sum(alive(tx, dead_seconds).values())
+    held = [job.unit.key for job in jobs.in_slots(tx)]
+    waiting = jobs.unfinished_units(tx, at_most=slots + 1) - {but_for, *held}
+    return max(0, slots - len(held) - len(waiting))
+
+
+def leads(tx: Transaction, duty: str, replica: str) -> bool:
+    """Whether a duty that only one may have is this replica's. It keeps it for as long as it lives."""
+    tx.serialise(duty)
+    leader = migrations.fact(tx, f"leader of {duty}")
+    if leader != replica and not tx.scalar(sa.select(workers.c.id).where(workers.c.id == leader)):
+        migrations.set_fact(tx, f"leader of {duty}", leader := replica)
+    return leader == replica
 
 
 def leave(tx: Transaction, replica: str) -> None:

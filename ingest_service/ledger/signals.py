@@ -10,6 +10,7 @@ import psycopg
 CHANNEL = "lecture_ingest"
 
 WORK_QUEUED = "queue"
+CALLBACK_DUE = "callback"
 
 
 def job_changed(job_id: str) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from ingest_service.domain.callback import Checkpoint, Errand, Recipient
 from ingest_service.domain.errors import Failure
 from ingest_service.domain.job import Order, Report, State
 from ingest_service.domain.lecture import Lecture
@@ -160,4 +161,30 @@ uses = sa.Table(
     SCHEMA,
     sa.Column("job_id", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True, index=True),
+)
+
+# Apart from the jobs, since a recipient holds credentials, and erased once nothing is left to say.
+callbacks = sa.Table(
+    "callbacks",
+    SCHEMA,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("tenant", sa.Text, nullable=False),
+    sa.Column("run_key", sa.Text, nullable=False, index=True),
+    sa.Column("recipient", Stored(Recipient), nullable=False),
+    sa.Column("is_leased", sa.Boolean, nullable=False),
+    # The work: a job, an errand, or neither if it was refused.
+    sa.Column("job_id", sa.Text, index=True),
+    sa.Column("unit_key", sa.Text, index=True),
+    sa.Column("errand", Stored(Errand)),
+    # What is still to be said.
+    sa.Column("heard", Stored(Checkpoint)),
+    sa.Column("aligned", Stored(Checkpoint)),
+    sa.Column("decided_at", sa.Double),
+    sa.Column("failure", Stored(Failure)),
+    sa.Column("report", Stored(Report)),
+    sa.Column("due_at", sa.Double, nullable=False, default=0),
+    sa.Column("held_until", sa.Double, nullable=False, default=0),
+    sa.Column("tries", sa.Integer, nullable=False, default=0),
+    sa.Index("callbacks_due", "tenant", "due_at"),
+    sqlite_autoincrement=True,
 )

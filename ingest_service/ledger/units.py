@@ -33,6 +33,11 @@ class UnitRecord:
     check_at: float | None
     checks: int
 
+    @property
+    def is_published(self) -> bool:
+        """By us, or by Iris."""
+        return self.publication is not None or (self.imported and not self.managed)
+
 
 _RECORD = sa.select(*(units.c[field.name] for field in fields(UnitRecord)))
 

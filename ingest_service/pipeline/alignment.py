@@ -42,7 +42,7 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
         segments = [replace(it, page=last_page.get(it.display_number, NO_PAGE)) for it in segments]
     elif timeline:
         segments = await blocking(on_screen, segments, timeline)
-    passages = await blocking(speech_passages, segments)
+    passages = await blocking(speech_passages, segments, shown.pages)
     await run.embed(passages)
     is_guessed = bool(passages and shown.artemis_numbers and not heard.is_aligned and not timeline)
     if is_guessed:

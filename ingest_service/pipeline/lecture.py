@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from inference_sidecar.contract import Model
 from ingest_service.blobs import Blobs
-from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.callback import Checkpoint
+from ingest_service.domain.errors import IngestError, Reason, blamed_on
 from ingest_service.domain.job import Job, Report, Source
 from ingest_service.domain.lecture import Content, Lecture
 from ingest_service.infer.base import ModelCard, Models
 from ingest_service.infer.reuse import Results
-from ingest_service.ledger import artifacts
+from ingest_service.ledger import artifacts, callbacks
 from ingest_service.ledger.database import Ledger
 from ingest_service.pipeline import alignment
 from ingest_service.pipeline.plan import Plan, Sources
@@ -19,8 +20,9 @@ from ingest_service.pipeline.run import Run
 from ingest_service.pipeline.slides import read_layouts, understand_slides
 from ingest_service.pipeline.speech import transcript_of
 from ingest_service.pipeline.summaries import summarised
+from ingest_service.read.formats.transcript import Transcript
 from ingest_service.read.links.fetch import Fetcher
-from ingest_service.read.sources import Reader, check_kinds
+from ingest_service.read.sources import Opened, Reader, check_kinds
 from ingest_service.settings import Settings
 from ingest_service.tasks import task_group
 
@@ -46,11 +48,16 @@ class Pipeline:
                 for part in parts:
                     path = await stack.enter_async_context(self._blobs.local_file(tenant, part))
                     files.append(await self._reader.open(tenant, part, path))
-                named.append((source.name, files[-len(parts)].probe))
+                named.append((source, files[-len(parts)].probe))
             check_kinds(named, is_all=True)
             sources = Sources(files)
             needed = [model for model in sources.models if model not in self._settings.skip_models]
             cards = {Model.EMBED: embedder} | {model: await self._models.card(model) for model in needed}
+            describer = cards.get(Model.DESCRIBE)
+            if job.order.is_local_only and describer and not describer.is_local and not sources.deck:
+                del cards[Model.DESCRIBE]  # summaries can do without it
+            for card in cards.values():  # before any of them is called
+                card.require_allowed(job)
             yield Plan(Run(job, report, cards, self._results), sources)
 
     async def content(self, plan: Plan) -> Content:
@@ -59,10 +66,16 @@ class Pipeline:
         layouts = await read_layouts(run, deck) if deck else []
         async with task_group() as group:
             seen = deck and group.create_task(understand_slides(run, deck, layouts))
-            heard = speech and group.create_task(transcript_of(run, speech))
+            heard = speech and group.create_task(self._hear(run, speech))
             is_open = speech and not speech.probe.is_aligned
             watched = film and deck and is_open and group.create_task(alignment.watch(run, film, deck))
-        lecture = replace(seen.result() if seen else Lecture(), fingerprint=run.job.order.fingerprint)
+        lecture, order = seen.result() if seen else Lecture(), run.job.order
+        lecture = replace(
+            lecture,
+            fingerprint=order.fingerprint,
+            version=order.version,
+            language=order.language or lecture.language,
+        )
         if speech and heard:
             lecture = await alignment.aligned(
                 run, lecture, heard.result(), watched.result() if watched else []
@@ -86,6 +99,15 @@ class Pipeline:
         await run.embed(lecture.passages)
         return run.with_vectors(lecture)
 
+    async def _hear(self, run: Run, speech: Opened) -> Transcript:
+        heard = await transcript_of(run, speech)
+        if speech.probe.has_sound:  # should this job fail later on, Artemis sends it along with the next
+            raw = Checkpoint(
+                heard.language, [replace(segment, display_number=0) for segment in heard.segments]
+            )
+            await self._ledger.write(callbacks.note_transcript, run.job.id, "heard", raw)
+        return heard
+
     async def _fetch(self, job: Job, source: Source) -> list[Source]:
         tenant = job.unit.tenant
 
@@ -101,4 +123,5 @@ class Pipeline:
             store,
             with_film=len(job.order.sources) > 1,
         )
-        return [replace(source, sha256=sha256, url="") for sha256 in await fetcher.fetch(source.url)]
+        with blamed_on(source.name):
+            return [replace(source, sha256=sha256, url="") for sha256 in await fetcher.fetch(source.url)]

@@ -34,7 +34,7 @@ def pages_for(speech: Sequence[Passage], deck: Lecture, vectors: Mapping[str, by
     pace = min(0.7, len(slides) / len(speech))
     moves = {0: 0.97 - pace, 1: 0.75 * pace, 2: 0.18 * pace, 3: 0.07 * pace, -1: 0.02}
     chances = posteriors(evidence, moves, JUMP)
-    fit = (chances * evidence).sum(axis=1).mean() / math.sqrt(2 * math.log(len(slides) + 1))
+    fit = (chances * evidence).sum(axis=1).mean() / math.sqrt(2 * math.log(max(2, len(slides))))
     pages = [last_step[slide] for slide in texts]
 
     def page_of(passage: int) -> int:

@@ -27,16 +27,23 @@ def slide_passages(page: Page, title: str, text: str, kind: PassageKind = Passag
     return [Passage(kind, f"{title}\n{it}".strip(), page.number, first_step=page.first_step) for it in pieces]
 
 
-def speech_passages(transcript: Sequence[Segment]) -> list[Passage]:
+def speech_passages(transcript: Sequence[Segment], pages: Sequence[Page] = ()) -> list[Passage]:
+    """One may span the steps of a slide, and then has the latest one's page."""
     passages: list[Passage] = []
+    slides = {page.number: page.slide for page in pages}
+
+    def place(speech: Segment | Passage) -> tuple[int, int]:
+        return slides.get(speech.page, speech.page), speech.display_number
+
     for segment in (piece for whole in transcript for piece in _short(whole)):
         start, end, text = segment.start, segment.end, segment.text
-        place = (segment.page, segment.display_number)
-        if passages and ((last := passages[-1]).page, last.display_number) == place:
+        if passages and place(last := passages[-1]) == place(segment):
             joined = f"{last.text} {text}"
             if weight(joined) <= SPEECH_BYTES and end - last.start <= SPEECH_SECONDS:
                 start, end, text = passages.pop().start, max(end, last.end), joined
-        passages.append(Passage(PassageKind.SPEECH, text, place[0], start, end, display_number=place[1]))
+        passages.append(
+            Passage(PassageKind.SPEECH, text, segment.page, start, end, display_number=segment.display_number)
+        )
     return passages
 
 

@@ -47,9 +47,10 @@ class Plan:
     @property
     def signature(self) -> str:
         """Equal signatures mean equal content."""
+        order = self.run.job.order
         parts = [
             PIPELINE_VERSION,
-            self.run.job.order.fingerprint,
+            (order.fingerprint, order.version, order.language),
             sorted((file.source.sha256, file.source.with_notes) for file in self.sources.files),
             sorted(card.identity for card in self.run.cards.values()),
         ]

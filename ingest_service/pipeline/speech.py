@@ -12,7 +12,7 @@ from ingest_service.read.formats import transcript
 from ingest_service.read.formats.transcript import Transcript
 from ingest_service.read.probe import Kind
 from ingest_service.read.sources import Opened
-from ingest_service.tasks import for_each
+from ingest_service.tasks import blocking, for_each
 
 
 async def transcript_of(run: Run, speech: Opened) -> Transcript:
@@ -39,4 +39,5 @@ async def transcript_of(run: Run, speech: Opened) -> Transcript:
     await for_each(speech.parsed(audio.windows), transcribe, run.in_flight(Model.TRANSCRIBE))
     progress.total = progress.done
     segments.sort(key=lambda segment: segment.start)
-    return Transcript(segments, max(sorted(languages), key=languages.__getitem__, default=""))
+    language = max(sorted(languages), key=languages.__getitem__, default="")  # an endpoint may not say
+    return Transcript(segments, language or await blocking(transcript.language_in, segments))

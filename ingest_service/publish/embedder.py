@@ -1,15 +1,20 @@
 """The embedding model, held to be the one that filled the index."""
 
+import time
+
 import numpy as np
+from numpy.typing import NDArray
 
 from inference_sidecar.contract import Model
 from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.job import Report
 from ingest_service.index.base import Index
 from ingest_service.infer.base import ModelCard, Models
 
 FACT = "embedder"
 SAMPLES = 3
 SAME_VECTOR = 0.98
+RECHECK_SECONDS = 60  # health checks ask all the time, and an endpoint charges for each text
 
 
 class Embedder:
@@ -17,6 +22,7 @@ class Embedder:
         self._models = models
         self._index = index
         self._recorded: str | None = None
+        self._refuted: dict[str, tuple[float, str]] = {}  # by model: until when, and why
 
     async def card(self, *, urgent: bool = False) -> ModelCard:
         """Refuses another model: mixed vectors would give wrong results and no error."""
@@ -24,30 +30,44 @@ class Embedder:
         name = card.parameters.get("source", "an unnamed model")
         self._recorded = self._recorded or await self._index.fact(FACT)
         if self._recorded is None:
-            await self._compare_with_stored(card, name)
+            await self._compare_with_stored(card, name, urgent)
             self._recorded = str(await self._index.fact(FACT, f"{card.identity} {name}"))
         identity, _, recorded_name = self._recorded.partition(" ")
         if identity != card.identity:
             raise _mismatch(f"{recorded_name} (model {identity})", f"{name} (model {card.identity})")
         return card
 
-    async def embed(self, text: str, *, urgent: bool = False) -> bytes:
+    async def embed(self, text: str, *, urgent: bool = False, report: Report | None = None) -> bytes:
         card = await self.card(urgent=urgent)
-        (vector,) = await self._models.infer(card, [text.encode()], urgent=urgent)
+        (vector,) = await self._models.infer(card, [text.encode()], urgent=urgent, report=report)
         return vector
 
-    async def _compare_with_stored(self, card: ModelCard, name: str) -> None:
+    async def _compare_with_stored(self, card: ModelCard, name: str, urgent: bool) -> None:
         """Iris records no model, so see whether ours gives the vectors that it stored."""
-        for text, stored in await self._index.inherited_vectors(SAMPLES):
-            (output,) = await self._models.infer(card, [text.encode()])
-            ours, theirs = np.frombuffer(output, np.float32), np.frombuffer(stored, np.float32)
-            if len(ours) != len(theirs) or ours @ theirs < SAME_VECTOR * np.linalg.norm(theirs):
-                raise _mismatch(f"another model, with {len(theirs)} dimensions", name)
+        if self._refuted.get(card.identity, (0, None))[0] < time.monotonic():
+            for text, stored in await self._index.inherited_vectors(SAMPLES):
+                (output,) = await self._models.infer(card, [text.encode()], urgent=urgent)
+                if cause := _difference(np.frombuffer(output, np.float32), np.frombuffer(stored, np.float32)):
+                    self._refuted[card.identity] = (time.monotonic() + RECHECK_SECONDS, cause)
+                    break
+            else:
+                return
+        raise _mismatch(f"another model ({self._refuted[card.identity][1]})", name)
+
+
+def _difference(ours: NDArray[np.float32], theirs: NDArray[np.float32]) -> str:
+    if len(ours) != len(theirs):
+        return f"its vectors have {len(theirs)} dimensions, and ours {len(ours)}"
+    cosine = ours @ theirs / np.linalg.norm(theirs)
+    return (
+        "" if cosine >= SAME_VECTOR else f"our vector of a stored text has a cosine of {cosine:.2f} with its"
+    )
 
 
 def _mismatch(filled_by: str, offered: str) -> IngestError:
     return IngestError(
         Reason.INDEX_MISMATCH,
-        f"The index was filled by {filled_by}, but the sidecar embeds with {offered}. "
-        "Set LECTURE_INGEST_EMBED_MODEL to the former, or run `lecture-ingest reindex`.",
+        f"The index was filled by {filled_by}, but the service embeds with {offered}. Name the former in "
+        "LECTURE_INGEST_EMBED_MODEL or LECTURE_INGEST_EMBED_ENDPOINT, or move to an empty index with "
+        "`lecture-ingest reindex`.",
     )

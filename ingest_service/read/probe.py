@@ -15,7 +15,7 @@ from ingest_service.read.file import File
 from ingest_service.read.formats import text, transcript
 
 HEAD_BYTES = 4096
-PDF = re.compile(rb"%PDF-\d\.\d[ \t]*(?:[\r\n%]|\Z)")
+PDF = re.compile(rb"\A%PDF-|%PDF-\d\.\d[ \t]*(?:[\r\n%]|\Z)")
 OLE = bytes.fromhex("d0cf11e0a1b11ae1")
 UTF_16 = re.compile(
     rb"\xff\xfe[^\x00]\x00|\xfe\xff|\xff\xfe..[\x20-\x7e\r\n]\x00|(?:[\x20-\x7e\r\n\t]\x00){16}", re.S

@@ -45,7 +45,7 @@ async def in_process(
         while length := int.from_bytes(await reader.readexactly(LENGTH_BYTES)):
             item = pickle.loads(await reader.readexactly(length))
             if isinstance(item, IngestError):
-                raise IngestError(item.reason, f"{name} {item.message}")
+                raise IngestError(item.reason, f"{name} {item.message}", name)
             yield item
     except asyncio.IncompleteReadError:
         await blocking(process.join)
@@ -68,9 +68,10 @@ def _death(name: str, status: int | None, limits: Limits) -> IngestError:
             Reason.LIMIT_EXCEEDED,
             f"{name} has a part that took more than {limits.step_seconds} s to read. "
             "Export it again with simpler graphics.",
+            name,
         )
     return IngestError(
-        Reason.SOURCE_DAMAGED, f"{name} crashed its reader (status {status}). Export it again."
+        Reason.SOURCE_DAMAGED, f"{name} crashed its reader (status {status}). Export it again.", name
     )
 
 

@@ -1,6 +1,7 @@
 """The service's side of the parsers."""
 
 import asyncio
+import re
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ T = TypeVar("T")
 
 PROBES_AT_ONCE = 4
 REMEMBERED_PROBES = 1000
+NEVER_TEXT = re.compile(
+    r"\.(pdf|pptx?|docx?|mp[34g]|m4[av]|mov|mkv|webm|avi|wav|og[gav]|opus|flac|aac|m3u8)$", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,15 @@ def _key(tenant: str, source: Source) -> tuple[str, str, int]:
     return tenant, source.sha256, hash((source.password, source.with_notes))
 
 
-def check_kinds(named: Sequence[tuple[str, Probe]], *, is_all: bool) -> None:
+def check_kinds(named: Sequence[tuple[Source, Probe]], *, is_all: bool) -> None:
     """Unless these are all of a unit's sources, a transcript may still come for a silent film."""
+    for source, found in named:
+        # Most likely an error message that was saved in the file's place. It must not replace a lecture.
+        if found.format == "text" and (source.is_never_text or NEVER_TEXT.search(source.name)):
+            problem = (
+                f"{source.name} holds only plain text. Fetch or export it again; if it is text, name it .txt."
+            )
+            raise IngestError(Reason.SOURCE_UNSUPPORTED, problem, source.name)
     kinds: list[Kind] = [Kind.DECK if found.kind is Kind.DOCUMENT else found.kind for _, found in named]
     for kind in Kind:
         if kinds.count(kind) > 1:
@@ -67,9 +78,10 @@ def check_kinds(named: Sequence[tuple[str, Probe]], *, is_all: bool) -> None:
                 else ""
             )
             raise invalid(f"A unit holds at most one {what}. Ingest the other as a unit of its own.{hint}")
-    for name, found in named:
+    for source, found in named:
         if found.kind is Kind.RECORDING and not found.has_sound and is_all and Kind.TRANSCRIPT not in kinds:
             raise IngestError(
                 Reason.NO_AUDIO_TRACK,
-                f"{name} has no audio track. Send a recording with sound, add a transcript, or leave it out.",
+                f"{source.name} has no audio track. Send one with sound, add a transcript, or leave it out.",
+                source.name,
             )

@@ -1,20 +1,14 @@
-"""The service inside this process, behind a real gRPC port."""
+"""The service inside this process, behind real ports."""
 
 from contextlib import asynccontextmanager
 
-from ingest_service.api.server import listening
-from ingest_service.app.service import assembled
+from ingest_service.faces import served
 from ingest_service.settings import Settings
 from tests.support.api import connected
 
 
 @asynccontextmanager
 async def local_service(**settings):
-    async with (
-        assembled(Settings(port=0, **settings)) as service,
-        service.running(),
-        listening(service) as address,
-        connected(address) as api,
-    ):
-        api.service = service
+    async with served(Settings(port=0, **settings)) as faces, connected(faces.grpc_address) as api:
+        api.service, api.http_address = faces.service, faces.http_address
         yield api

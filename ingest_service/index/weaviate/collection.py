@@ -80,13 +80,15 @@ class Collection:
             found = await self.raw.query.fetch_object_by_id(id)
         return found.properties if found else None
 
-    async def sample(self, text_property: str, limit: int) -> list[tuple[str, bytes]]:
+    async def sample(self, text_properties: Sequence[str], limit: int) -> list[tuple[str, bytes]]:
         async with translated():
             page = await self.raw.query.fetch_objects(limit=limit, include_vector=True)
         return [
-            (str(text), np.array(next(iter(row.vector.values())), np.float32).tobytes())
+            (text, np.array(next(iter(row.vector.values())), np.float32).tobytes())
             for row in page.objects
-            if (text := row.properties.get(text_property)) and row.vector
+            # Iris joins an FAQ's question and answer in this way.
+            if (text := " : ".join(str(row.properties.get(name) or "") for name in text_properties))
+            and row.vector
         ]
 
     async def insert(self, permit: Permit, objects: Sequence[Object]) -> None:

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ingest_service.domain.lecture import NO_NUMBER, PIPELINE_VERSION, Faq, Passage, PassageKind
+from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, PIPELINE_VERSION, Faq, Passage, PassageKind
 from ingest_service.domain.unit import Metadata, UnitKey, UnitSettings, Visibility
 from ingest_service.index.base import Publication, row_id
 from ingest_service.index.weaviate.schema import CHUNKS, FAQS, SEGMENTS, SPEECH, UNITS
 
 # Iris's census wants a chunk for every page. Our search wants no blank page and no repeated step.
 UNSEARCHED = "BLANK"
-CHUNK_KINDS = (PassageKind.SLIDE, PassageKind.DESCRIPTION)
 NEVER = datetime(9999, 12, 31, tzinfo=UTC)
 METADATA_PROPERTIES = {
     "course_name": "course_name",
@@ -115,6 +114,7 @@ def _passage_properties(
     return CHUNKS, {
         **place,
         "page_text_content": passage.text,
+        "attachment_version": lecture.version,
         "course_language": lecture.language,
         "ingestion_run_id": publication.id,
     }
@@ -136,6 +136,10 @@ def unit_object(publication: Publication) -> Object:
         "ingestion_run_id": publication.id,
         "course_language": lecture.language,
         "ingestion_pipeline_version": PIPELINE_VERSION,
+        "quality_score": lecture.quality,
+        "ingest_withheld_speech": sum(
+            lecture.passages[at].kind is PassageKind.SPEECH for at in publication.concealed
+        ),
         "expected_chunk_counts": json.dumps(chunks),
     }
     properties |= _common(publication) | settings_properties(publication.settings)

@@ -83,7 +83,7 @@ PROPERTIES = {
         *_text("lecture_unit_link video_link slide_visibility content_fingerprint"),
         *_text("ingestion_run_id expected_chunk_counts quality_flags"),
         *_of(DataType.DATE, "release_date"),
-        *_of(DataType.INT, "ingestion_pipeline_version"),
+        *_of(DataType.INT, "ingestion_pipeline_version ingest_withheld_speech"),
         *_of(DataType.NUMBER, "quality_score"),
     ],
     FAQS: [

@@ -12,9 +12,10 @@ from weaviate.classes.query import Filter
 from weaviate.exceptions import UnexpectedStatusCodeError
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.domain.unit import Scope, UnitKey, UnitSettings, tenant_of
+from ingest_service.domain.holdings import FaqRow, Holdings
+from ingest_service.domain.unit import Scope, UnitKey, UnitSettings, is_tenant
 from ingest_service.index.base import Index, Match, Matches, Publication, Query, Row
-from ingest_service.index.weaviate import objects, schema
+from ingest_service.index.weaviate import census, objects, schema
 from ingest_service.index.weaviate.collection import Collection, equal_to, translated
 from ingest_service.index.weaviate.schema import CHUNKS, FACTS, FAQS, SEGMENTS, SPEECH, UNITS
 from ingest_service.ledger.locks import Permit
@@ -156,12 +157,30 @@ class WeaviateIndex(Index):
             row["lecture_id"]
             for name in schema.LECTURE_COLLECTIONS
             for row in (await self._collections[name].all(matching, ["base_url", "lecture_id"])).values()
-            if _is_tenant(row.get("base_url"), scope.tenant) and row.get("lecture_id") is not None
+            if is_tenant(row.get("base_url"), scope.tenant) and row.get("lecture_id") is not None
         }
 
+    async def holdings(self, scope: Scope) -> dict[int, Holdings]:
+        ids = {"course_id": scope.course_id, "lecture_id": scope.lecture_id, "lecture_unit_id": scope.unit_id}
+        matching = equal_to({name: id for name, id in ids.items() if id})
+        listings = await _together(
+            self._collections[name].all(matching, properties)
+            for name, properties in census.PROPERTIES.items()
+        )
+        return await blocking(
+            census.holdings_in, scope.tenant, dict(zip(census.PROPERTIES, listings, strict=True))
+        )
+
+    async def faq_rows(self, tenant: str) -> list[FaqRow]:
+        everything = Filter.by_property("course_id").not_equal(0)
+        return census.faq_rows_in(
+            tenant, await self._collections[FAQS].all(everything, census.FAQ_PROPERTIES)
+        )
+
     async def inherited_vectors(self, limit: int) -> list[tuple[str, bytes]]:
-        texts = {CHUNKS: "page_text_content", SPEECH: "segment_text"}
-        samples = await _together(self._collections[name].sample(texts[name], limit) for name in texts)
+        samples = await _together(
+            self._collections[name].sample(SEARCHED_TEXT[name], limit) for name in SEARCHED_TEXT
+        )
         return [pair for sample in samples for pair in sample]
 
     async def _own(self, name: str, unit: UnitKey, *properties: str) -> dict[str, Mapping[str, Any]]:
@@ -172,15 +191,8 @@ class WeaviateIndex(Index):
             id: row
             for id, row in rows.items()
             # The oldest FAQ rows name no installation, and belong to whichever asks.
-            if _is_tenant(row.get("base_url"), unit.tenant) or (unit.is_faq and not row.get("base_url"))
+            if is_tenant(row.get("base_url"), unit.tenant) or (unit.is_faq and not row.get("base_url"))
         }
-
-
-def _is_tenant(base_url: str | None, tenant: str) -> bool:
-    try:
-        return base_url == tenant or tenant_of(base_url or "") == tenant
-    except IngestError:
-        return False
 
 
 def _differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:

@@ -58,11 +58,12 @@ def read(file: File) -> Iterator[Transcript]:
     given = _from_json(text) if text.startswith("{") else Transcript(list(_cues(text)), "")
     segments = sorted((item for item in given.segments if item.text), key=lambda item: item.start)
     file.limits.check_length(max((item.end for item in segments), default=0))
-    votes = (
-        " ".join(item.text for item in segments[start : start + SEGMENTS_IN_A_VOTE])
-        for start in range(0, len(segments), SEGMENTS_IN_A_VOTE)
-    )
-    yield Transcript(segments, given.language or language_of(votes), given.is_aligned)
+    yield Transcript(segments, given.language or language_in(segments), given.is_aligned)
+
+
+def language_in(segments: list[Segment]) -> str:
+    starts = range(0, len(segments), SEGMENTS_IN_A_VOTE)
+    return language_of(" ".join(it.text for it in segments[at : at + SEGMENTS_IN_A_VOTE]) for at in starts)
 
 
 def _from_json(text: str) -> Transcript:

@@ -1,0 +1,30 @@
+"""The sidecar and the endpoints that the settings ask for."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from inference_sidecar.contract import Model
+from ingest_service.app.sidecar import sidecar_address
+from ingest_service.infer.base import Models
+from ingest_service.infer.endpoint import EndpointModels
+from ingest_service.infer.router import Router
+from ingest_service.infer.triton import Triton
+from ingest_service.settings import Settings
+
+
+@asynccontextmanager
+async def models_for(settings: Settings, corner: Path) -> AsyncIterator[Models]:
+    async with AsyncExitStack() as stack:
+        hosts: dict[Model, Models] = {}
+        for model, endpoint in settings.endpoints.items():
+            hosts[model] = remote = EndpointModels(endpoint, settings.sidecar_wait_seconds)
+            stack.push_async_callback(remote.close)
+        if settings.needs_sidecar:
+            address = await stack.enter_async_context(sidecar_address(settings, corner))
+            sidecar = Triton(address, settings.sidecar_wait_seconds)
+            stack.push_async_callback(sidecar.close)
+            hosts = dict.fromkeys(Model, sidecar) | hosts
+        else:  # the vision model reads scans too
+            hosts[Model.OCR] = hosts[Model.DESCRIBE]
+        yield Router(hosts)

@@ -1,0 +1,26 @@
+"""Sends each model's calls to its endpoint, or else to the sidecar."""
+
+from collections.abc import Mapping, Sequence
+
+from inference_sidecar.contract import Model
+from ingest_service.domain.job import Report
+from ingest_service.infer.base import ModelCard, Models
+
+
+class Router(Models):
+    def __init__(self, hosts: Mapping[Model, Models]) -> None:
+        self._hosts = hosts
+
+    async def card(self, model: Model, *, urgent: bool = False) -> ModelCard:
+        return await self._hosts[model].card(model, urgent=urgent)
+
+    async def infer(
+        self,
+        card: ModelCard,
+        inputs: Sequence[bytes],
+        *,
+        label: str = "",
+        urgent: bool = False,
+        report: Report | None = None,
+    ) -> list[bytes]:
+        return await self._hosts[card.model].infer(card, inputs, label=label, urgent=urgent, report=report)

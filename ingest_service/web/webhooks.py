@@ -1,0 +1,193 @@
+"""The routes that Artemis calls. Each checks its caller, converts, and calls the service."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from inference_sidecar.contract import Model
+from ingest_service.app.access import tenants_of
+from ingest_service.app.service import Service
+from ingest_service.artemis import messages, updates
+from ingest_service.artemis.intake import Intake
+from ingest_service.artemis.unpacking import Malformed
+from ingest_service.domain.callback import Errand, Recipient
+from ingest_service.domain.errors import IngestError
+from ingest_service.domain.lecture import Faq
+from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings, is_tenant, tenant_of
+from ingest_service.ledger import callbacks
+from ingest_service.publish.publisher import STORE_FAULTS
+from ingest_service.web.plumbing import Refusal, parsed, refusal
+
+Allowed = set[str]  # the tenants that a caller's secret is good for
+
+ACCEPTED = 202
+NOT_INGESTED = {"detail": "Lecture unit has not been ingested"}  # Artemis looks for this very sentence
+RATE_LIMITED = {"detail": {"errorMessage": "Weaviate is temporarily rate-limited; retry later"}}
+DENIED = (403, "not_authorized", "Permission denied")
+# Artemis requeues every run when DOWN turns to UP, so only a lost store is DOWN.
+MODULES = {"ledger": "DOWN", "index": "DOWN", "sidecar": "DEGRADED", "embedder": "DEGRADED"}
+
+
+class Webhooks:
+    def __init__(self, service: Service, boot_id: str) -> None:
+        self._service = service
+        self._intake = Intake(service)
+        self._boot_id = boot_id
+
+    def routes(self) -> list[Route]:
+        unit = "courses/{course:int}/lectures/{lecture:int}/lectureUnits/{unit:int}"
+        table = [
+            ("POST", "webhooks/lectures/ingest", self.ingest),
+            ("POST", "webhooks/lectures/delete", self.delete),
+            ("POST", "webhooks/lectures/metadata", self.metadata),
+            ("POST", "webhooks/lectures/visibility", self.visibility),
+            ("POST", "webhooks/faqs/ingest", self.ingest_faq),
+            ("POST", "webhooks/faqs/delete", self.delete_faq),
+            ("GET", "health/", self.health),
+            ("GET", "courses/{course:int}/ingestion-census", self.census),
+            ("GET", "faq-census", self.faq_census),
+            ("GET", f"{unit}/ingestion-state", self.state),
+        ]
+        return [
+            Route(f"/api/v1/{path}", partial(self._authenticated, handler), methods=[method], name=path)
+            for method, path, handler in table
+        ]
+
+    async def _authenticated(
+        self, handler: Callable[[Request, Allowed], Awaitable[Response]], request: Request
+    ) -> Response:
+        """Before any of the body is read."""
+        if not (secret := request.headers.get("Authorization")):
+            raise refusal(401, "not_authenticated", "Requires authentication")
+        if not (allowed := tenants_of(self._service.settings.artemis_credentials, secret)):
+            raise refusal(*DENIED)
+        return await handler(request, allowed)
+
+    async def ingest(self, request: Request, allowed: Allowed) -> Response:
+        self._intake.check_size(int(request.headers.get("Content-Length", 0)))
+        async with self._intake.unpacked(request.stream()) as (unpacked,):
+            if isinstance(unpacked, Malformed):
+                raise Refusal(422, {"detail": unpacked.problems})
+            settings = _checked(unpacked.job.settings, allowed, "advanced")
+            self._intake.check_models(settings, Model.EMBED)
+            if unpacked.deck and Model.DESCRIBE not in self._service.settings.skip_models:
+                self._intake.check_models(settings, Model.DESCRIBE)
+            if unpacked.needs_video and not unpacked.transcript:
+                self._intake.check_models(settings, Model.TRANSCRIBE)
+            await self._intake.accept(unpacked, is_leased=False)
+        return Response(status_code=ACCEPTED)
+
+    async def delete(self, request: Request, allowed: Allowed) -> Response:
+        deletion = await parsed(request, messages.Deletion)
+        settings = _checked(deletion.settings, allowed, "advanced")
+        units = [unit.key(settings.artemis_base_url) for unit in deletion.pyris_lecture_units]
+        return await self._later(settings.recipient(), await self._service.edits.order_deletion(units))
+
+    async def metadata(self, request: Request, allowed: Allowed) -> Response:
+        update = await parsed(request, messages.MetadataUpdate)
+        return await self._update(
+            update.key(update.base_url), UnitSettings(metadata=update.metadata), allowed
+        )
+
+    async def visibility(self, request: Request, allowed: Allowed) -> Response:
+        update = await parsed(request, messages.VisibilityUpdate)
+        return await self._update(
+            update.key(update.base_url), UnitSettings(visibility=update.visibility), allowed
+        )
+
+    async def ingest_faq(self, request: Request, allowed: Allowed) -> Response:
+        job = await parsed(request, messages.FaqJob)
+        settings, faq = _checked(job.settings, allowed), job.faq
+        self._intake.check_models(settings, Model.EMBED)
+        errand = await self._service.edits.order_faq(
+            job.key,
+            Faq(faq.question_title, faq.question_answer),
+            Metadata(faq.course_name, faq.course_description),
+            faq.content_fingerprint,
+        )
+        return await self._later(settings.recipient(faq.faq_id, is_faq=True), errand)
+
+    async def delete_faq(self, request: Request, allowed: Allowed) -> Response:
+        job = await parsed(request, messages.FaqJob)
+        recipient = _checked(job.settings, allowed).recipient(job.faq.faq_id, is_faq=True)
+        return await self._later(recipient, await self._service.edits.order_deletion([job.key]))
+
+    async def health(self, request: Request, allowed: Allowed) -> Response:
+        modules = {
+            name.title(): _module(when_failing, problem.message) if problem else _module("UP")
+            for name, when_failing in MODULES.items()
+            for problem in [self._service.health.problems.get(name)]
+        }
+        announced = request.headers.get("X-Artemis-Base-Url")
+        if announced and not any(is_tenant(announced, tenant) for tenant in allowed):
+            modules["Installation"] = _module(
+                "WARN", "LECTURE_INGEST_ARTEMIS lacks this base URL for this secret."
+            )
+        is_healthy = all(module["status"] != "DOWN" for module in modules.values())
+        return JSONResponse({"isHealthy": is_healthy, "bootId": self._boot_id, "modules": modules})
+
+    async def census(self, request: Request, allowed: Allowed) -> Response:
+        scope = _scope(request, allowed)
+        return JSONResponse(updates.course_census(scope.course_id, await self._service.census.units(scope)))
+
+    async def faq_census(self, request: Request, allowed: Allowed) -> Response:
+        return JSONResponse(
+            updates.faq_census(await self._service.census.faqs(_scope(request, allowed).tenant))
+        )
+
+    async def state(self, request: Request, allowed: Allowed) -> Response:
+        found = await self._service.census.units(_scope(request, allowed))
+        return JSONResponse(
+            {"state": "DONE" if any(unit.gates for unit in found.values()) else "NOT_STARTED"}
+        )
+
+    async def _update(self, unit: UnitKey, changes: UnitSettings, allowed: Allowed) -> Response:
+        _tenant(unit.base_url, allowed)
+        try:
+            record = await self._service.edits.update(unit, changes)
+        except IngestError as error:
+            if error.reason in STORE_FAULTS and "429" in error.message:
+                raise Refusal(503, RATE_LIMITED) from error
+            raise
+        if not record.is_published:
+            raise Refusal(404, NOT_INGESTED)
+        return Response(status_code=ACCEPTED)
+
+    async def _later(self, recipient: Recipient, errand: Errand) -> Response:
+        await self._service.ledger.write(callbacks.add, recipient, errand=errand)
+        return Response(status_code=ACCEPTED)
+
+
+def _tenant(base_url: str, allowed: Allowed) -> str:
+    if not any(is_tenant(base_url, tenant) for tenant in allowed):
+        raise refusal(*DENIED)
+    return tenant_of(base_url)
+
+
+def _checked(settings: messages.RunSettings, allowed: Allowed, *other_variants: str) -> messages.RunSettings:
+    """All variants mean the same to us: the operator chooses the models."""
+    _tenant(settings.artemis_base_url, allowed)
+    if settings.variant not in (variants := ("default", *other_variants)):
+        message = (
+            f'Variant "{settings.variant[:100]}" is not available. Available variants: {", ".join(variants)}'
+        )
+        raise refusal(400, "variant_not_available", message)
+    return settings
+
+
+def _scope(request: Request, allowed: Allowed) -> Scope:
+    if (base_url := request.query_params.get("base_url")) is None:
+        raise Refusal(
+            422, {"detail": [{"loc": ["query", "base_url"], "msg": "Field required", "type": "missing"}]}
+        )
+    tenant = _tenant(base_url, allowed)
+    if not all(0 < id < 2**63 for id in request.path_params.values()):  # to us, 0 would mean any
+        raise Refusal(422, {"detail": [{"loc": ["path"], "msg": "Ids are positive", "type": "greater_than"}]})
+    return Scope(tenant, *request.path_params.values())
+
+
+def _module(status: str, error: str | None = None) -> dict[str, str | None]:
+    return {"status": status, "error": error, "metaData": None}
