@@ -165,7 +165,7 @@ async def test_fault_20_each_stage_fails_with_its_own_code(
     assert await code(video="https://www.youtube.com/playlist?list=PL1") == "YOUTUBE_UNAVAILABLE"
     for model, wanted in (("describe", "SLIDE_VISION_FAILED"), ("transcribe", "TRANSCRIPTION_FAILED")):
         toys.order("fail", model)
-        assert await code(pdf("a"), site.put("/new", wav(seed=len(model)))["url"]) == wanted
+        assert await code(pdf("a"), site.put(f"/{model}", wav(seed=len(model)))["url"]) == wanted
         toys.release()
     fake_weaviate.is_throttled = lambda operation, _: operation == "insert"
     assert await code(pdf("a"), talk) == "VECTOR_STORE_WRITE_FAILED"

@@ -73,10 +73,11 @@ async def an_hour(serve, folder, options):
             began = time.perf_counter()
             await api.publish(deck, video, talk(LOOP_SECONDS * LOOPS, options.seed))
             seconds = time.perf_counter() - began
-            on_page, _, spoken = seconds_right(await api.unit(), visits * LOOPS)
+            on_page, on_slide, spoken = seconds_right(await api.unit(), visits * LOOPS)
             print(
                 f"An hour of generated 720p video, {style}, {len(visits) * LOOPS} changes, {pages} pages: "
-                f"the whole job took {seconds:.0f} s, {on_page / spoken:.1%} right"
+                f"the whole job took {seconds:.0f} s, {on_page / spoken:.1%} on the right page, "
+                f"{on_slide / spoken:.1%} on the right slide"
             )
 
 

@@ -123,6 +123,7 @@ class Artemis(JsonServer):
         with self.lock:
             unit = self.units.setdefault(number, Unit(number))
             self._end(unit, "CHANGING")
+            unit.transcript = unit.transcript if video == unit.video else None
             unit.pdf, unit.video, unit.version = pdf, video, unit.version + 1
             job = self.job_for(unit, is_leased=False)
         job["pyrisLectureUnit"] |= fields
