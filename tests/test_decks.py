@@ -219,6 +219,18 @@ def test_a_figure_is_told_from_the_template_s_background(read):
     assert [slide.has_figure for slide in read(5, draw)] == [False, False, True, False, False]
 
 
+def test_the_background_of_section_titles_is_no_figure(read):
+    def draw(page, number):
+        if number in (1, 5, 7):
+            shade = pymupdf.Pixmap(
+                pymupdf.csGRAY, 8 + (number == 7), 8, bytes(range(64 + 8 * (number == 7))), 0
+            )
+            page.insert_image(page.rect, pixmap=shade, keep_proportion=False)
+        page.insert_text((40, 70), f"Title {'abcdefgh'[number - 1]}")
+
+    assert [slide.page.number for slide in read(8, draw) if slide.has_figure] == [7]
+
+
 def test_the_model_sees_neither_number_nor_navigation_nor_progress_bar(read):
     def draw(page, number):
         page.draw_circle((300, 200), 60, fill=(1, 0, 0))

@@ -134,6 +134,7 @@ TABLE = 'Größe,Preis\nÜbung,"1,5"\n"zwei\nZeilen",3\n'
     [
         TABLE,
         TABLE.encode("utf-8-sig"),
+        TABLE.replace("Übung", "\x1b[32mÜbung\x00\x1b[0m"),
         TABLE.encode("utf-16"),
         TABLE.replace("\n", "\r\n").encode("cp1252"),
         'sep=;\nGröße;Preis\n\nÜbung;1,5\n"zwei\nZeilen";3\n;\n',
@@ -142,6 +143,20 @@ TABLE = 'Größe,Preis\nÜbung,"1,5"\n"zwei\nZeilen",3\n'
 )
 def test_a_table_reads_the_same_however_it_was_saved(file_of, content):
     assert sections(file_of(content)) == [("Größe | Preis", "Übung | 1,5\nzwei Zeilen | 3")]
+
+
+def test_commas_with_spaces_make_a_table_only_if_every_row_has_as_many(file_of):
+    assert sections(file_of('a, b, c\n1, "2, 3", 4\n5, 6, 7')) == [("a | b | c", "1 | 2, 3 | 4\n5 | 6 | 7")]
+    assert sections(file_of("One, two.\nThree, four.\nFive, six.")) == [
+        ("", "One, two.\nThree, four.\nFive, six.")
+    ]
+
+
+async def test_text_in_place_of_a_deck_or_a_recording_is_refused(api):
+    for name in ("deck.pdf", "talk.MP4"):
+        assert (
+            "only plain text" in (await api.ingest({"content": b"404 Not Found", "name": name})).error.message
+        )
 
 
 async def test_every_passage_of_a_long_table_has_its_header(api):

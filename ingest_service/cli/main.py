@@ -104,6 +104,7 @@ def _parser() -> argparse.ArgumentParser:
 def main() -> None:
     options = _parser().parse_args()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     module = importlib.import_module(f"ingest_service.cli.{options.module}")
     try:
         sys.exit(module.run(options))

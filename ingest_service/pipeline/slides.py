@@ -92,7 +92,7 @@ async def _describe(run: Run, deck: Opened, slides: list[Slide]) -> dict[int, st
     def is_wanted(slide: Slide) -> bool:
         if wishes["slides"] == "all":  # only a PDF can be drawn with its text
             return slide.is_fullest if deck.probe.format == "pdf" else slide.has_figure
-        return slide.has_figure and len(f"{slide.body} {slide.picture_text}".split()) <= int(
+        return slide.has_figure and len(f"{slide.title} {slide.body} {slide.picture_text}".split()) <= int(
             wishes["max_words"]
         )
 

@@ -4,7 +4,9 @@ import re
 import unicodedata
 
 SOFT_HYPHEN = "\u00ad"
-NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\ud800-\uf8ff\ufeff\ufffd-\uffff]")
+NOT_TEXT = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\ud800-\uf8ff\ufeff\ufffd-\uffff]"
+)
 # Older LaTeX fonts draw an accent as a character of its own, before its letter.
 ACCENTS = {
     "\u00a8": ("\u0308", "aeiouyAEIOU\u0131"),

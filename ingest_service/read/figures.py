@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 from ingest_service.read.layout import WHOLE, Box, PageLayout, Picture, View, around, on_page
@@ -11,6 +12,7 @@ T = TypeVar("T")
 FIGURE_AREA = 0.04
 FIGURE_STROKES = 8
 READABLE_AREA = 0.004
+BACKGROUND_AREA = 0.9
 EDGE = 0.05
 LETTERS = 6
 MARGIN = 0.004
@@ -26,7 +28,15 @@ def template_of(layouts: Sequence[PageLayout]) -> set[Picture | Box]:
     pictures = repeated([layout.pictures for layout in layouts])
     drawings = repeated([layout.drawings + layout.lettering for layout in layouts])
     near_edge = (box for box in drawings if _touches_edge(box) or box.in_margin)
-    return {*(item for item in pictures if _touches_edge(item.box) or item.box.in_margin), *near_edge}
+    at_edges = (item for item in pictures if _touches_edge(item.box) or item.box.in_margin)
+    return {*at_edges, *near_edge, *_backgrounds(layouts)}
+
+
+def _backgrounds(layouts: Sequence[PageLayout]) -> list[Picture]:
+    """Such as that of the section titles: it fills the page, and comes back after other slides."""
+    filling = [{item for item in layout.pictures if item.box.area > BACKGROUND_AREA} for layout in layouts]
+    entrances = Counter(item for before, now in pairwise([set(), *filling]) for item in now - before)
+    return [item for item, count in entrances.items() if count > 1]
 
 
 def has_figure(layout: PageLayout, template: set[Picture | Box]) -> bool:

@@ -15,6 +15,7 @@ from ingest_service.read.file import File
 from ingest_service.read.formats import text, transcript
 
 HEAD_BYTES = 4096
+STRAY_BYTES = 2
 PDF = re.compile(rb"\A%PDF-|%PDF-\d\.\d[ \t]*(?:[\r\n%]|\Z)")
 OLE = bytes.fromhex("d0cf11e0a1b11ae1")
 UTF_16 = re.compile(
@@ -81,12 +82,18 @@ def probe(file: File) -> Iterator[Probe]:
         raise _unsupported(_old_office_advice(file))
     elif PDF.search(head[:1024]):
         yield _readable(file, "pdf")
-    elif UTF_16.match(head) or not BINARY.search(head.rstrip(b"\x00") or head):
+    elif _is_text(head):
         yield _text(file)
     else:
         with audio.opened(file) as container:
             seconds, streams = round(audio.declared_seconds(container)), container.streams
             yield Probe(Kind.RECORDING, seconds, "", bool(streams.audio), bool(audio.films(container)))
+
+
+def _is_text(head: bytes) -> bool:
+    """Every recording's header has several control bytes. Text may have a stray one, or padding."""
+    controls = [found.start() for found in BINARY.finditer(head.rstrip(b"\x00") or head)]
+    return bool(UTF_16.match(head)) or not controls or (len(controls) <= STRAY_BYTES and controls[0] > 8)
 
 
 def _readable(file: File, name: str) -> Probe:

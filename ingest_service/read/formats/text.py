@@ -28,7 +28,7 @@ def content(file: File) -> str:
     file.limits.check_text(file.path.stat().st_size)
     decoded = UnicodeDammit(file.path.read_bytes(), user_encodings=ENCODINGS)
     text = decoded.unicode_markup or ""
-    if decoded.contains_replacement_characters or "\x00" in text.rstrip("\x00"):
+    if decoded.contains_replacement_characters or 4 * text.rstrip("\x00").count("\x00") > len(text):
         raise IngestError(Reason.SOURCE_UNSUPPORTED, "is text in an unknown encoding. Save it as UTF-8.")
     return "\n".join(text.lstrip("\ufeff").splitlines())
 
@@ -47,7 +47,8 @@ def layouts(file: File) -> Iterator[PageLayout]:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    return (row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if any(map(str.strip, row)))
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    return (row for row in rows if any(map(str.strip, row)))
 
 
 def _delimiter(text: str) -> str:
@@ -57,9 +58,9 @@ def _delimiter(text: str) -> str:
         rows = list(islice(_rows(text, delimiter), ROWS_SAMPLED))
         widths = Counter(len(row) for row in rows if sum(map(bool, map(str.strip, row))) > 1)
         width, count = widths.most_common(1)[0] if widths else (0, 0)
-        later_cells = [cell for row in rows for cell in row[1:]]
-        is_punctuation = 2 * sum(cell.startswith(" ") for cell in later_cells) > len(later_cells)
-        if count >= 2 and 2 * count > len(rows) and not is_punctuation:
+        is_punctuation = 2 * text.count(f"{delimiter} ") > text.count(delimiter)
+        is_regular = count == len(rows) >= 3 and width >= 3  # as prose never is
+        if count >= 2 and 2 * count > len(rows) and (is_regular or not is_punctuation):
             best = max(best, (count / len(rows), width, delimiter))
     return best[2]
 
