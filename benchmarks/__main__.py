@@ -6,7 +6,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from inference_sidecar.contract import NO_TELEMETRY
+
 BENCHMARKS = {
+    "peers": "the product against its peers on the CPU, with the real models (the default)",
+    "gpu": "the GPU profile's models with random weights, against batched generate",
+    "width": "every call and command, on small and on large inputs, with instant models",
     "abort": "how soon a loser stops, with the real models",
     "reuse": "what a changed deck costs, with the real models",
     "memory": "the service's peak for a long deck and a long recording, with the real models",
@@ -19,7 +24,10 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks", epilog="; ".join(map(": ".join, BENCHMARKS.items()))
 )
-parser.add_argument("name", choices=BENCHMARKS)
+parser.add_argument("name", choices=BENCHMARKS, nargs="?", default="peers")
+parser.add_argument("--corpus", type=Path, help="peers: real inputs, laid out as for `make evaluate`")
+parser.add_argument("--only", nargs="+", metavar="PART", help="peers, width: only these parts")
+parser.add_argument("--tiny", action="store_true", help="gpu: tiny models, to try the benchmark on a CPU")
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--deck", type=Path, help="reuse, memory: a PDF in place of the generated one")
 parser.add_argument(
@@ -29,7 +37,8 @@ parser.add_argument("--weaviate", metavar="URL", help="faults, scale: a disposab
 parser.add_argument("--restart-weaviate", metavar="COMMAND", help="faults: how to kill and start that server")
 options = parser.parse_args()
 
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+os.environ.update(NO_TELEMETRY, GRPC_VERBOSITY="NONE", TRANSFORMERS_VERBOSITY="error", TQDM_DISABLE="1")
+sys.stdout.reconfigure(line_buffering=True)
 with TemporaryDirectory(dir=options.folder) as folder:
     os.chmod(folder, 0o755)  # PostgreSQL may run as another user
     sys.exit(asyncio.run(importlib.import_module(f"benchmarks.{options.name}").run(Path(folder), options)))

@@ -9,6 +9,17 @@ from ingest_service.demo import sample
 from tests.support.media import noise, samples_of
 
 
+class Stopwatch:
+    seconds = 0
+
+    def __enter__(self):
+        self._began = time.perf_counter()
+        return self
+
+    def __exit__(self, *_):
+        self.seconds += time.perf_counter() - self._began
+
+
 def spread(name, seconds):
     median, p95, p99, worst = 1000 * np.percentile(seconds, [50, 95, 99, 100])
     print(f"{name}: median {median:.1f}, p95 {p95:.1f}, p99 {p99:.1f}, max {worst:.1f} ms (n={len(seconds)})")

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import triton_python_backend_utils as backend
 
-from inference_sidecar import contract
+from inference_sidecar import contract, cores
 from inference_sidecar.batch import Batch, BatchModel
 from inference_sidecar.pulse import Pulse
 
@@ -23,6 +23,8 @@ class Adapter:
         parameters = {name: value["string_value"] for name, value in configured.items()}
         self._name = arguments["model_name"]
         self._identity = contract.identity(parameters).encode()
+        if self._name != contract.Model.EMBED:
+            cores.be_nice()
         self._model = self.model_class(parameters)
         self._pulse = Pulse(self._name)
 

@@ -34,12 +34,22 @@ class Batch:
         self._computing: Sequence[int] = ()
         self._stop_when: Callable[[Iterable[bool]], bool] = any
         self._polled_at = 0.0
+        self._rows: Sequence[int] = range(len(inputs))
 
     def live(self, rows: Iterable[int] | None = None) -> list[int]:
         """Those of `rows` (default: all) that are still wanted."""
         self._poll()
-        rows = range(len(self.inputs)) if rows is None else rows
+        rows = self._rows if rows is None else rows
         return [row for row in rows if row not in self._cancelled]
+
+    @contextmanager
+    def only(self, rows: Sequence[int]) -> Iterator[None]:
+        """Within the block, the batch consists of these rows."""
+        everything, self._rows = self._rows, rows
+        try:
+            yield
+        finally:
+            self._rows = everything
 
     def attempt(self, rows: Iterable[int], work: Callable[[list[int]], T]) -> T | None:
         """Run `work` on the live rows, starting over without any that is cancelled meanwhile."""
@@ -78,6 +88,15 @@ def checkpoint(*_hook_arguments: object) -> None:
     """Give the running batch a chance to stop. Fits torch's forward pre-hooks."""
     if batch := _running.get():
         batch._check()
+
+
+@contextmanager
+def uninterruptible() -> Iterator[None]:
+    token = _running.set(None)
+    try:
+        yield
+    finally:
+        _running.reset(token)
 
 
 class BatchModel(Protocol):

@@ -19,7 +19,6 @@ IDENTITY = "identity"
 
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30
-QUERY_PRIORITY = 1
 
 CHANNEL_OPTIONS = [
     ("grpc.max_send_message_length", 64 << 20),

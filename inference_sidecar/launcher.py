@@ -13,8 +13,11 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from inference_sidecar import installation
+from inference_sidecar import cores, installation
 from inference_sidecar.contract import Model
+
+# Or glibc maps and unmaps every large tensor, and the page faults take a fifth of a model's time.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
 
 def remove_shared_memory(launcher_pid: int) -> None:
@@ -65,8 +68,10 @@ def _serve(options: argparse.Namespace) -> None:
             "--exit-timeout-secs=1",
         ],
         stdin=subprocess.DEVNULL,
-        # Models share the cores, so a thread without work must not spin.
-        env={"OMP_WAIT_POLICY": "PASSIVE"} | dict(os.environ) | installation.environment(),
+        env=ALLOCATOR
+        | {cores.DIRECTORY_VARIABLE: str(options.directory)}
+        | dict(os.environ)
+        | installation.environment(),
     )
     print(f"Triton exited with status {status}", flush=True)
 

@@ -18,7 +18,8 @@ TEMPLATE = Path(__file__).parent / "model_repository"
 MODEL_FILES = ["*.safetensors", "*.json", "*.jinja", "*.txt", "*.model"]
 
 GPU_PROFILE_MIB = 40_000
-GPU_BATCH_SIZES = {Model.DESCRIBE: 16, Model.TRANSCRIBE: 16, Model.EMBED: 64}
+# At most. Each model takes fewer at once if less memory is free.
+GPU_BATCH_SIZES = {Model.DESCRIBE: 128, Model.TRANSCRIBE: 64, Model.EMBED: 64}
 GPU_PARAMETERS: dict[Model, dict[str, str]] = {
     Model.DESCRIBE: {
         "source": "Qwen/Qwen3.5-9B",
@@ -29,7 +30,7 @@ GPU_PARAMETERS: dict[Model, dict[str, str]] = {
         "image_size": "1024",
         "slides": "all",
     },
-    Model.TRANSCRIBE: {"source": "openai/whisper-large-v3-turbo"},
+    Model.TRANSCRIBE: {"source": "openai/whisper-large-v3-turbo", "beams": "1"},
     Model.EMBED: {},
 }
 

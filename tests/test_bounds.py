@@ -179,11 +179,11 @@ async def test_slides_and_speech_run_side_by_side_and_read_only_so_far_ahead(api
     models.infer = noting
     toys.hold("describe")
     toys.hold("transcribe")
-    await api.start(pdf("a", 30), wav(600))
-    await until(lambda: sent.count("describe") == 8 and sent.count("transcribe") == 8)
-    await until(lambda: len(toys.done("embed")) == 30)
+    await api.start(pdf("a", 40), wav(600))
+    await until(lambda: sent.count("describe") == 32 and sent.count("transcribe") == 16)
+    await until(lambda: len(toys.done("embed")) == 40)
 
-    assert (sent.count("describe"), sent.count("transcribe")) == (8, 8)
+    assert (sent.count("describe"), sent.count("transcribe")) == (32, 16)
 
 
 async def test_blocking_work_stays_off_the_event_loop(api, monkeypatch):

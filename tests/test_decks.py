@@ -13,6 +13,7 @@ from ingest_service.read.deck import slides_of
 from ingest_service.read.figures import views_to_read
 from ingest_service.read.file import File
 from ingest_service.read.layout import View
+from tests.support.media import written
 
 FOOT, HEAD = (640, 392), (640, 22)
 
@@ -208,7 +209,7 @@ def test_fault_12_code_and_formulas_pass_through_unchanged(read):
 
 def test_a_figure_is_told_from_the_template_s_background(read):
     def picture(shade):
-        return pymupdf.Pixmap(pymupdf.csGRAY, 8, 8, bytes([shade]) * 64, 0)
+        return pymupdf.Pixmap(pymupdf.csGRAY, 8, shade, bytes([shade]) * 8 * shade, 0)
 
     def draw(page, number):
         page.insert_image(page.rect, pixmap=picture(250), keep_proportion=False)
@@ -222,13 +223,33 @@ def test_a_figure_is_told_from_the_template_s_background(read):
 def test_the_background_of_section_titles_is_no_figure(read):
     def draw(page, number):
         if number in (1, 5, 7):
-            shade = pymupdf.Pixmap(
-                pymupdf.csGRAY, 8 + (number == 7), 8, bytes(range(64 + 8 * (number == 7))), 0
-            )
+            shade = pymupdf.Pixmap(pymupdf.csGRAY, 8, 8, bytes([number == 7]) * 64, 0)
             page.insert_image(page.rect, pixmap=shade, keep_proportion=False)
         page.insert_text((40, 70), f"Title {'abcdefgh'[number - 1]}")
 
     assert [slide.page.number for slide in read(8, draw) if slide.has_figure] == [7]
+
+
+def test_a_page_s_digest_follows_its_looks_and_not_its_place(tmp_path):
+    def digests(change):
+        with pymupdf.open(stream=written("One", "Two")) as deck:
+            deck[0].insert_image((0, 0, 99, 99), pixmap=pymupdf.Pixmap(pymupdf.csGRAY, 2, 2, bytes(4), 0))
+            change(deck)
+            deck.save(tmp_path / "deck.pdf", garbage=2)
+        return [layout.digest for layout in pages.layouts(File(tmp_path / "deck.pdf"), "pdf")]
+
+    first, second = digests(lambda deck: None)
+
+    assert digests(lambda deck: deck.select([1, 0])) == [second, first]
+    for change in (
+        lambda deck: deck.update_stream(deck[0].get_images()[0][0], b"\xff" * 4),
+        lambda deck: deck[0].add_highlight_annot((40, 30, 90, 50)),
+        lambda deck: deck[0].set_rotation(90),
+        lambda deck: deck[0].set_cropbox((0, 0, 300, 300)),
+        lambda deck: deck[0].draw_line((0, 0), (9, 9)),
+    ):
+        changed, same = digests(change)
+        assert (changed != first, same) == (True, second)
 
 
 def test_the_model_sees_neither_number_nor_navigation_nor_progress_bar(read):

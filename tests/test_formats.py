@@ -23,11 +23,15 @@ def restore(data, version):
             db.executescript(dump.read_text())
 
 
-async def test_format_1_opens_whole(serve, tmp_path):
-    restore(tmp_path / "data", 1)
+@pytest.mark.parametrize("version", range(1, len(migrations.STEPS) + 2))
+async def test_every_format_opens_whole(serve, tmp_path, version):
+    restore(tmp_path / "data", version)
     async with serve(sidecar=f"127.0.0.1:{free_port()}") as api:
         stored, jobs = await api.unit(include_hidden=True), (await api.jobs()).jobs
         found = (await api.search("Topic exam")).hits
+        await api.hide([2], until=0)  # writes its rows again
+        assert {hit.page_number for hit in (await api.search("p2 spoken")).hits} == {0, 2}
+        await api.delete(unit(9))
 
     assert [page.text for page in stored.pages] == [f"Topic a\nPoint p{n} of a" for n in (1, 2)]
     assert (stored.settings.metadata.unit_name, stored.transcript[0].end_seconds) == ("Named", 2)

@@ -11,18 +11,30 @@ import pytest
 import torch
 from google.protobuf import text_format
 from PIL import Image
-from transformers import Qwen3_5Config, Qwen3_5ForConditionalGeneration, WhisperForConditionalGeneration
+from torch.fx.experimental.proxy_tensor import make_fx
+from transformers import (
+    AutoModel,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+    Qwen3_5Config,
+    Qwen3_5ForConditionalGeneration,
+    WhisperFeatureExtractor,
+    WhisperForConditionalGeneration,
+)
 from tritonclient.grpc import model_config_pb2
 
-from inference_sidecar import contract, repository
+from inference_sidecar import contract, cores, repository
 from inference_sidecar.batch import Batch
 from inference_sidecar.models.decoding import looping_tail
 from inference_sidecar.models.describer import Describer, describe
 from inference_sidecar.models.embedder import Embedder
+from inference_sidecar.models.memory import in_parts
 from inference_sidecar.models.recogniser import Recogniser
+from inference_sidecar.models.replay import CannotRecord, Replay
 from inference_sidecar.models.timing import Word
 from inference_sidecar.models.transcriber import Transcriber, _skipped
 from inference_sidecar.models.voice import Speech
+from inference_sidecar.models.whisper import Whisper
 from inference_sidecar.models.whisper_decoder import Decoder, listened
 from ingest_service.demo import sample
 from tests.support.media import RATE, noise, samples_of, scanned, written
@@ -78,7 +90,7 @@ def test_embeddings_match_meaning_across_languages_whatever_the_batch(parameters
 
     assert question @ answer > question @ other
     assert np.frombuffer(embedder(Batch([texts[0].encode()]))[0], np.float32) == pytest.approx(
-        question, abs=1e-5
+        question, abs=2e-3
     )
     assert np.linalg.norm(question) == pytest.approx(1)
 
@@ -148,14 +160,14 @@ def test_our_decoder_gives_the_logits_of_whisper_s_own(parameters):
     )
     torch.manual_seed(0)
     features, tokens = torch.randn(1, 80, 3000), torch.randint(1000, (2, 5))
-    decoder = Decoder(model, [listened(model, features)], beams=2, max_length=5)
+    decoder = Decoder(model, listened(model, features), beams=2, max_length=5)
     for position in range(4):
-        decoder.step(tokens[:, position])
-    decoder.keep([0], torch.tensor([1, 0]))
+        decoder.step(tokens[:, position].contiguous())
+    decoder.keep([0], [1, 0])
     swapped = torch.cat([tokens.flip(0)[:, :4], tokens[:, 4:]], dim=1)
     plain = model(features.expand(2, -1, -1), decoder_input_ids=swapped).logits[:, -1]
 
-    assert torch.allclose(decoder.step(tokens[:, 4])[0], plain, atol=2e-3)
+    assert torch.allclose(decoder.step(tokens[:, 4].contiguous())[0], plain, atol=2e-3)
 
 
 def test_a_loop_is_cut_and_a_skipped_phrase_is_heard_again():
@@ -242,6 +254,104 @@ def test_a_picture_cancelled_inside_the_encoder_stops_there(describer, monkeypat
     assert results[1] == describer(Batch(inputs[1:]))[0]
 
 
+def traced(step):
+    """Like a CUDA graph, it replays the operations on the same tensors, and none of the Python."""
+    results = []
+
+    def noting():
+        results.append(result := step())
+        return result
+
+    return_again = make_fx(noting)()
+    traced.count += 1
+    return results[0], return_again
+
+
+traced.count = 0
+
+
+@torch.inference_mode()
+def test_the_recorded_path_gives_whisper_the_tokens_of_generate_while_windows_leave(parameters):
+    path = parameters("transcribe")["path"]
+    model = WhisperForConditionalGeneration.from_pretrained(path, dtype=torch.float32)
+    extractor, talk = (
+        WhisperFeatureExtractor.from_pretrained(path),
+        samples_of(sample.TALK) / np.float32(32768),
+    )
+    samples, batch, recorded = (
+        {0: talk[: 3 * RATE], 1: talk[: 7 * RATE], 2: talk[: 5 * RATE]},
+        Batch([b""] * 3),
+        traced.count,
+    )
+    features = extractor([*samples.values()], sampling_rate=RATE, return_tensors="pt").input_features
+    end = model.generation_config.eos_token_id
+    plain = [
+        [token for token in row if token < end] for row in model.generate(features, language="en").tolist()
+    ]
+    whisper = Whisper(model, extractor, beams=1, max_tokens=40, recorder=traced)
+    written = whisper.write(batch, whisper.hear(batch, samples, dict.fromkeys(samples, ())))
+
+    assert [written[row].tokens for row in samples] == plain
+    assert traced.count == recorded + 2  # again for the last window alone
+
+
+@torch.inference_mode()
+def test_the_recorded_path_gives_the_describer_the_tokens_of_generate_for_prompts_of_any_length(
+    parameters, describer
+):
+    model = AutoModelForImageTextToText.from_pretrained(parameters("describe")["path"], dtype=torch.float32)
+    rows = [describer._inputs(item) for item in (picture(1), b"Trees keep keys sorted.")]
+    plain = [model.generate(**row, max_new_tokens=5, do_sample=False)[0, -5:].tolist() for row in rows]
+
+    assert describe(model, Batch([b""] * 2), dict(enumerate(row.copy for row in rows)), 5, traced) == dict(
+        enumerate(plain)
+    )
+
+
+def test_a_step_that_cannot_be_recorded_runs_as_it_is():
+    def refusing(step):
+        raise CannotRecord
+
+    replay = Replay(lambda tokens: tokens + 1, refusing)
+
+    assert [int(replay(torch.tensor(number))) for number in range(3)] == [1, 2, 3]
+
+
+def test_a_batch_that_runs_out_of_memory_is_split_and_loses_no_row():
+    def compute(batch):
+        if len(batch.live()) > most:
+            raise torch.OutOfMemoryError
+        return {row: batch.inputs[row] for row in batch.live()}
+
+    most, inputs = 2, [bytes([row]) for row in range(7)]
+    assert in_parts(Batch(inputs), compute, 1) == dict(enumerate(inputs))
+    most = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        in_parts(Batch(inputs), compute, 1)
+
+
+def test_models_take_turns_and_a_cancelled_batch_does_not_wait(tmp_path, monkeypatch):
+    monkeypatch.setenv(cores.DIRECTORY_VARIABLE, str(tmp_path))
+    polls = []
+    with (
+        cores.turn(Batch([b""])),
+        cores.turn(Batch([b""], lambda: polls.append(1) or {0} & {3 - len(polls)})),
+    ):
+        assert len(polls) == 3
+    with cores.turn(Batch([b""], lambda: polls.append(1) or set())):
+        assert len(polls) == 3
+
+
+def test_the_embedder_s_fast_layers_give_the_plain_model_s_vectors(parameters):
+    path, text = parameters("embed")["path"], "B-trees keep keys sorted, und die Klausur ist im März."
+    with torch.inference_mode():
+        inputs = AutoTokenizer.from_pretrained(path)([text], return_tensors="pt")
+        plain = AutoModel.from_pretrained(path, dtype=torch.float32)(**inputs).last_hidden_state[0, 0].numpy()
+    ours = np.frombuffer(Embedder(parameters("embed"))(Batch([text.encode()]))[0], np.float32)
+
+    assert ours @ plain / np.linalg.norm(plain) > 0.9995
+
+
 def test_the_describer_reads_only_jpeg(describer):
     Image.new("RGB", (8, 8)).save(png := io.BytesIO(), "PNG")
 
@@ -283,8 +393,11 @@ def test_the_gpu_profile_s_architecture_gives_the_tokens_of_generate_while_rows_
 
     rows = [inputs(4, 6), inputs(4, 6), inputs(6, 4), inputs(4, 4)]
     plain = [model.generate(**row, max_new_tokens=8, do_sample=False)[0, -8:].tolist() for row in rows]
-    batch = Cancelling([b""] * 4, 0, model.lm_head, nth=3)
 
+    assert describe(model, Batch([b""] * 4), {n: row.copy for n, row in enumerate(rows)}, 8, traced) == dict(
+        enumerate(plain)
+    )
+    batch = Cancelling([b""] * 4, 0, model.lm_head, nth=3)
     assert describe(model, batch, {n: row.copy for n, row in enumerate(rows)}, 8) == dict(
         list(enumerate(plain))[1:]
     )

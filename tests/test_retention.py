@@ -26,7 +26,7 @@ async def test_only_what_the_live_content_uses_outlasts_the_grace_period(stores,
     await api.ingest({"content": b"not a lecture", "name": "deck.pdf"})
     await api.service.retention.sweep()
 
-    assert await stored(api) == (9, 1)
+    assert await stored(api) == (12, 1)
     assert (await api.publish(pdf("new"), force=True)).counters.model_calls == 0
 
 

@@ -105,7 +105,7 @@ async def test_a_query_overtakes_ingestion(triton, toys):
     toys.release()
     await asyncio.gather(blocker, *calls)
 
-    assert toys.done("embed").index(digest(b"query")) <= 1 + 2 * 8  # Triton may have formed two batches
+    assert toys.done("embed").index(digest(b"query")) == 1
 
 
 @pytest.fixture

@@ -35,13 +35,13 @@ def clips_in(corpus):
     return [(clip["language"], clip["text"], samples_of(corpus / "speech" / clip["file"])) for clip in listed]
 
 
-def joined(clips, seed):
+def joined(clips, seed, pauses=PAUSES, quietest_db=QUIETEST_DB):
     """One recording, in random order, with pauses, a faint hiss, and each clip at its own loudness."""
     random, texts, parts = np.random.default_rng(seed), [], []
     for position in random.permutation(len(clips)):
         _, text, samples = clips[position]
-        gain = 30_000 / np.abs(samples.astype(int)).max() * 10 ** (-random.uniform(0, QUIETEST_DB) / 20)
-        parts += [samples * gain, np.zeros(int(RATE * random.choice(PAUSES)))]
+        gain = 30_000 / np.abs(samples.astype(int)).max() * 10 ** (-random.uniform(0, quietest_db) / 20)
+        parts += [samples * gain, np.zeros(int(RATE * random.choice(pauses)))]
         texts.append(text)
     whole = np.concatenate(parts)
     return " ".join(texts), (whole + random.normal(0, 6, len(whole))).astype(np.int16)

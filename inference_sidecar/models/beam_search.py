@@ -30,7 +30,7 @@ class Hypothesis:
 class BeamSearch:
     def __init__(self, config: Any, beams: int, max_tokens: int) -> None:
         self.beams, self._max_tokens, self._end = beams, max_tokens, config.eos_token_id
-        self._suppressed = torch.tensor([token for token in config.suppress_tokens if token < self._end])
+        self._suppressed = torch.tensor([token for token in config.suppress_tokens if token <= self._end])
 
     def run(
         self, batch: Batch, rows: list[int], decoder: Decoder, output: tuple[Tensor, Tensor]
@@ -43,18 +43,18 @@ class BeamSearch:
         logits[:, self._end] = NEVER  # there is speech
         while True:
             candidates = self._candidates(logits, [beam for beams in active.values() for beam in beams])
-            live, windows, parents, going_on = batch.live(active), [], [], {}
+            live, windows, parents, going_on = set(batch.live(active)), [], [], {}
             for window, (row, beams) in enumerate(active.items()):
                 chosen = self._advance(beams, focus[window * self.beams :], candidates[window], ended[row])
                 if len(ended[row]) >= self.beams or not chosen:
                     best[row] = max(ended[row], key=lambda hypothesis: hypothesis.score)
                 elif row in live:
                     windows.append(window)
-                    parents += [window * self.beams + parent for parent, _ in chosen]
+                    parents += [parent for parent, _ in chosen]
                     going_on[row] = tuple(hypothesis for _, hypothesis in chosen)
             if not (active := going_on):
                 return best
-            decoder.keep(windows, torch.tensor(parents, device=logits.device))
+            decoder.keep(windows, parents)
             latest = [beam.tokens[-1] for beams in active.values() for beam in beams]
             try:
                 # Half a step would spoil the cache, so it is cut short only if no row needs it.
@@ -85,6 +85,8 @@ class BeamSearch:
         for log_probability, parent, token in candidates:
             before = beams[parent]
             after = Hypothesis(log_probability, [*before.tokens, token], [*before.focus, focus[parent]])
+            if log_probability < NEVER / 2:
+                break
             if token == self._end:
                 ended.append(replace(before, log_probability=log_probability))
             elif surplus := looping_tail(after.tokens):

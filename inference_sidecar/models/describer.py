@@ -3,7 +3,6 @@
 import io
 import json
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -11,20 +10,24 @@ from typing import Any
 
 import torch
 from PIL import Image
-from transformers import AutoModelForImageTextToText, AutoProcessor
+from torch.nn.functional import pad
+from transformers import AutoModelForImageTextToText, AutoProcessor, StaticCache
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from inference_sidecar.batch import Batch
 from inference_sidecar.contract import is_picture
-from inference_sidecar.models.decoding import Prefill, greedy
+from inference_sidecar.models.decoding import Continuation, greedy
 from inference_sidecar.models.loading import DEVICE, GENERATIVE_DTYPE, load, location
+from inference_sidecar.models.memory import in_its_turn
+from inference_sidecar.models.replay import RECORDER, Recorder
 
 MATERIAL = "@material@"
 MAX_MATERIAL_TOKENS = 6000
+PROMPT_MIB = 300  # of GPU memory, with a 9B model
 
 
 @dataclass
-class Picture:
+class Prompt:
     """One prompt after the vision encoder. That of a summary has no features."""
 
     tokens: torch.Tensor
@@ -50,6 +53,9 @@ class Describer:
 
     @torch.inference_mode()
     def __call__(self, batch: Batch) -> dict[int, bytes]:
+        return in_its_turn(batch, self._describe, PROMPT_MIB)
+
+    def _describe(self, batch: Batch) -> dict[int, bytes]:
         inputs = {row: partial(self._inputs, batch.inputs[row]) for row in batch.live()}
         written = describe(self._model, batch, inputs, self._max_tokens)
         return {row: self._text(tokens).encode() for row, tokens in written.items()}
@@ -71,50 +77,50 @@ class Describer:
         return whole_sentences[0] if whole_sentences and len(tokens) >= self._max_tokens else text
 
 
-def describe(model: Any, batch: Batch, inputs: Mapping[int, Any], max_tokens: int) -> dict[int, list[int]]:
+def describe(
+    model: Any, batch: Batch, inputs: Mapping[int, Any], max_tokens: int, recorder: Recorder | None = RECORDER
+) -> dict[int, list[int]]:
     """Generate for each row. `inputs` holds a function per row that runs the processor."""
-    # One picture at a time costs no speed, and lets a cancelled one stop without its batch-mates.
-    by_length: dict[tuple[int, bool], dict[int, Picture]] = defaultdict(dict)
-    for row in inputs:
-        if picture := batch.attempt([row], lambda rows: _encode(model, inputs[rows[0]]())):
-            by_length[picture.tokens.shape[1], bool(picture.features)][row] = picture
+    # One picture at a time costs little speed, and lets a cancelled one stop without its batch-mates.
+    encoded = {row: batch.attempt([row], lambda rows: _encode(model, inputs[rows[0]]())) for row in inputs}
+    prompts = {row: prompt for row, prompt in encoded.items() if prompt}
+    started = batch.attempt(prompts, partial(_prefill, model, prompts, max_tokens, recorder))
     ends = model.generation_config.eos_token_id
-    written: dict[int, list[int]] = {}
-    for pictures in by_length.values():  # equal lengths need no padding and no mask
-        if prefill := batch.attempt(pictures, partial(_prefill, model, pictures)):
-            written |= greedy(batch, prefill, ends if isinstance(ends, list) else [ends], max_tokens)
-    return written
+    return greedy(batch, *started, ends if isinstance(ends, list) else [ends], max_tokens) if started else {}
 
 
-def _encode(model: Any, inputs: Mapping[str, Any]) -> Picture:
+def _encode(model: Any, inputs: Mapping[str, Any]) -> Prompt:
     # Models differ in their picture arguments and position ids; `generate` makes the same two calls.
     positions = model._prepare_position_ids_for_generation(inputs["input_ids"], dict(inputs))
     if "pixel_values" not in inputs:
-        return Picture(inputs["input_ids"], positions, [])
+        return Prompt(inputs["input_ids"], positions, [])
     encoded = model._prepare_multimodal_encoder_kwargs_for_generation(dict(inputs))
     features = encoded["mm_encoder_outputs"]["image"].pooler_output
-    return Picture(inputs["input_ids"], positions, list(features))
+    return Prompt(inputs["input_ids"], positions, list(features))
 
 
-def _prefill(model: Any, pictures: Mapping[int, Picture], rows: list[int]) -> Prefill:
-    tokens = torch.cat([pictures[row].tokens for row in rows])
-    positions = torch.cat([pictures[row].positions for row in rows], dim=-2)
-    features: Any = [feature for row in rows for feature in pictures[row].features]
+def _prefill(
+    model: Any, prompts: Mapping[int, Prompt], max_tokens: int, recorder: Recorder | None, rows: list[int]
+) -> tuple[list[int], Continuation, torch.Tensor]:
+    """Shorter prompts are padded on the left."""
+    own = [prompts[row] for row in rows]
+    length = max(prompt.tokens.shape[1] for prompt in own)
+    gaps = [length - prompt.tokens.shape[1] for prompt in own]
+    tokens = torch.cat([pad(it.tokens, (gap, 0)) for it, gap in zip(own, gaps, strict=True)])
+    positions = torch.cat([pad(it.positions, (gap, 0)) for it, gap in zip(own, gaps, strict=True)], dim=-2)
+    places = torch.arange(length + max_tokens, device=tokens.device)
+    mask = places >= torch.tensor(gaps, device=tokens.device)[:, None] if any(gaps) else None
+    features: Any = [feature for prompt in own for feature in prompt.features]
+    cache = StaticCache(model.config, length + max_tokens)
     output = model(
         input_ids=tokens,
         position_ids=positions,
+        attention_mask=None if mask is None else mask[:, :length],
         mm_encoder_outputs={"image": BaseModelOutputWithPooling(pooler_output=features)}
         if features
         else None,
+        cache=cache,
         use_cache=True,
         logits_to_keep=1,
     )
-
-    def step(so_far: torch.Tensor, remaining: list[int]) -> torch.Tensor:
-        position = positions[..., remaining, -1:] + (so_far.shape[1] - tokens.shape[1])
-        logits: torch.Tensor = model(
-            input_ids=so_far[:, -1:], position_ids=position, cache=output.cache, use_cache=True
-        ).logits
-        return logits[:, -1]
-
-    return Prefill(rows, tokens, output.logits[:, -1], output.cache, step)
+    return rows, Continuation(model, cache, positions, mask, recorder), output.logits[:, -1].argmax(dim=-1)

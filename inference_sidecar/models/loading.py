@@ -17,6 +17,8 @@ else:
         torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     )
 
+LARGE_INPUT = 1 << 24
+
 transformers.logging.disable_progress_bar()
 
 
@@ -25,11 +27,24 @@ def location(parameters: Mapping[str, str]) -> str:
 
 
 def load(model_class: Any, parameters: Mapping[str, str], dtype: torch.dtype) -> Any:
-    model = model_class.from_pretrained(location(parameters), dtype=dtype, use_safetensors=True)
+    return prepared(
+        model_class.from_pretrained(location(parameters), dtype=dtype, use_safetensors=True),
+        parameters.get("int8", ""),
+    )
+
+
+def prepared(model: Any, in_int8: str = "") -> Any:
     if DEVICE.type == "cpu" and cpu.HAS_ONEDNN:
-        cpu.pack(model)
+        cpu.pack(model, in_int8)
         model.set_attn_implementation(cpu.ATTENTION)
     for module in model.modules():
-        if isinstance(module, torch.nn.Linear | cpu.PackedLinear | torch.nn.Conv1d | torch.nn.Conv2d):
-            module.register_forward_pre_hook(checkpoint)
+        if isinstance(module, torch.nn.Linear | cpu.FastLinear | torch.nn.Conv1d | torch.nn.Conv2d):
+            module.register_forward_pre_hook(checkpoint if DEVICE.type == "cpu" else _checkpoint_in_step)
     return model.to(DEVICE).eval()
+
+
+def _checkpoint_in_step(module: Any, inputs: tuple[torch.Tensor, ...]) -> None:
+    """Python would queue seconds of large kernels, and those cannot be cancelled."""
+    if inputs[0].numel() > LARGE_INPUT and not torch.cuda.is_current_stream_capturing():
+        torch.cuda.synchronize()
+    checkpoint()

@@ -7,7 +7,6 @@ way is up for each line alone.
 import io
 import json
 from collections.abc import Mapping
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +18,9 @@ from PIL import Image
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from rapidocr.utils.process_img import get_rotate_crop_image
 
+from inference_sidecar import cores
 from inference_sidecar.batch import Batch
-from inference_sidecar.models.onnx import Session
+from inference_sidecar.models.onnx import Run, Session
 
 Pixels = NDArray[Any]
 
@@ -30,7 +30,7 @@ DETECTION_STRIDE = 32
 SMALLEST_DETECTION = 192
 LINE_HEIGHT = 48
 WIDTH_STEP = 16
-WIDTH_AT_ONCE = 2400
+NARROWING = 0.75  # letters read as well a little narrower, and the time goes with the width
 WIDEST_LINE = 3200
 SURE, LEGIBLE = 0.9, 0.75
 LINES_TRIED = 3
@@ -40,25 +40,28 @@ class Recogniser:
     def __init__(self, parameters: Mapping[str, str]) -> None:
         cv2.setNumThreads(1)
         self._detector = Session(FOLDER / parameters["detector"])
-        self._reader = Session(FOLDER / parameters["reader"])
+        self._reader = Session(FOLDER / parameters["reader"], side_by_side=True)
         self._characters = ["", *self._reader.metadata["character"].splitlines(), " "]
         self._outline = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
     def __call__(self, batch: Batch) -> dict[int, bytes]:
-        read = {
-            row: batch.attempt([row], lambda rows: self._lines(batch.inputs[rows[0]])) for row in batch.live()
-        }
+        with cores.turn(batch):
+            read = {
+                row: batch.attempt([row], lambda rows: self._lines(batch.inputs[rows[0]]))
+                for row in batch.live()
+            }
         return {row: json.dumps(lines).encode() for row, lines in read.items() if lines is not None}
 
     def _lines(self, jpeg: bytes) -> list[dict[str, Any]]:
         picture = np.asarray(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
         outlines = self._detect(picture)
-        if turns := self._turns(picture, outlines):
+        crops = [get_rotate_crop_image(picture, outline) for outline in outlines]  # turns tall ones left
+        read = self._read(crops)
+        if turns := self._turns(outlines, crops, read):
             picture = np.ascontiguousarray(np.rot90(picture, turns))
             outlines = self._detect(picture)
-        crops = [get_rotate_crop_image(picture, outline) for outline in outlines]
-        read = self._read(crops)
+            read = self._read(crops := [get_rotate_crop_image(picture, outline) for outline in outlines])
         # Tall lines were turned left, but the label of an axis runs the other way.
         tall = [line for line, (width, height) in enumerate(_sides(outlines)) if height > 1.5 * width]
         for line, other in zip(tall, self._read([crops[line][::-1, ::-1] for line in tall]), strict=True):
@@ -76,37 +79,30 @@ class Recogniser:
         scale = max(DETECTION_SCALE, min(1, SMALLEST_DETECTION / min(height, width)))
         size = [DETECTION_STRIDE * max(1, round(side * scale / DETECTION_STRIDE)) for side in (width, height)]
         small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        outlines, _ = self._outline(self._detector(_normalised(small[None])), (height, width))
+        (chances,) = self._detector.map(lambda run, pixels: run(_normalised(pixels)), [small[None]])
+        outlines, _ = self._outline(chances, (height, width))
         return np.array(outlines, np.float32).reshape(-1, 4, 2)
 
-    def _turns(self, picture: Pixels, outlines: Pixels) -> int:
+    def _turns(self, outlines: Pixels, crops: list[Pixels], read: list[tuple[str, float]]) -> int:
         """The quarter turns to the left after which the longest lines read best."""
         widths, heights = _sides(outlines).T
         sideways = heights[heights > 2 * widths].sum() > 2 * widths[widths > heights].sum()
         longest = np.argsort(-(heights if sideways else widths))[:LINES_TRIED]
-        crops = [get_rotate_crop_image(picture, outlines[line]) for line in longest]  # turns tall ones left
-        as_is = self._read(crops)
+        as_is = [read[line] for line in longest]
         if all(confidence >= SURE for _, confidence in as_is):
             return int(sideways)
-        upside_down = self._read([crop[::-1, ::-1] for crop in crops])
+        upside_down = self._read([crops[line][::-1, ::-1] for line in longest])
         is_flipped = _legible_characters(upside_down) > 1.2 * _legible_characters(as_is) + 3
         return int(sideways) + 2 * is_flipped
 
     def _read(self, crops: list[Pixels]) -> list[tuple[str, float]]:
-        """Lines of equal width share a run, so nothing is padded."""
+        def read_one(run: Run, crop: Pixels) -> tuple[str, float]:
+            height, width = crop.shape[:2]
+            steps = max(2, round(NARROWING * width * LINE_HEIGHT / height / WIDTH_STEP))
+            size = (min(WIDEST_LINE, WIDTH_STEP * steps), LINE_HEIGHT)
+            return self._spell(run(_normalised(cv2.resize(crop, size)[None]))[0])
 
-        def width_of(line: int) -> int:
-            height, width = crops[line].shape[:2]
-            steps = max(2, round(width * LINE_HEIGHT / height / WIDTH_STEP))
-            return min(WIDEST_LINE, WIDTH_STEP * steps)
-
-        read: dict[int, tuple[str, float]] = {}
-        for width, group in groupby(sorted(range(len(crops)), key=width_of), width_of):
-            lines, step = list(group), max(1, WIDTH_AT_ONCE // width)
-            for some in (lines[start : start + step] for start in range(0, len(lines), step)):
-                pixels = np.stack([cv2.resize(crops[line], (width, LINE_HEIGHT)) for line in some])
-                read |= dict(zip(some, map(self._spell, self._reader(_normalised(pixels))), strict=True))
-        return [read[line] for line in range(len(crops))]
+        return self._reader.map(read_one, crops)
 
     def _spell(self, probabilities: Pixels) -> tuple[str, float]:
         best = probabilities.argmax(axis=1)

@@ -3,33 +3,32 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, pairwise
-from typing import Any
 
 import torch
-from torch import Tensor
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from inference_sidecar.batch import Batch
 from inference_sidecar.contract import SAMPLE_RATE
 from inference_sidecar.models import timing
-from inference_sidecar.models.beam_search import BeamSearch, Hypothesis
-from inference_sidecar.models.loading import DEVICE, GENERATIVE_DTYPE, load, location
+from inference_sidecar.models.beam_search import Hypothesis
+from inference_sidecar.models.loading import GENERATIVE_DTYPE, load, location
+from inference_sidecar.models.memory import in_its_turn
 from inference_sidecar.models.timing import Word
 from inference_sidecar.models.voice import Speech, VoiceDetector
-from inference_sidecar.models.whisper_decoder import Audio, Decoder, listened
+from inference_sidecar.models.whisper import Heard, Whisper
 
-PROMPT_TOKENS = 4  # start, language, task, no timestamps
 MAX_TOKENS = 224
+WINDOW_MIB = 120  # of GPU memory
 # Whisper may skip a sentence, or stop early. Speech this long without a word gets another pass.
 UNHEARD_SECONDS = 2.5
 PASSES = 3
 WORD_SECONDS = 0.4
 # A phrase shows its language if it is this long, and the model this sure.
 TELLING_SECONDS, TELLING = 1.5, 0.7
-EXPECTED_LANGUAGE_BONUS = 2.0
 # Whisper's own signs of text made up for noise.
 NO_SPEECH, UNSURE = 0.6, -1.0
 
@@ -41,8 +40,6 @@ class Stretch:
     speech: Speech
     may_split: bool = True
     passes: int = 0  # that have skipped it
-    language: int = 0  # its token
-    no_speech: float = 0.0
 
 
 @dataclass
@@ -62,78 +59,44 @@ class Transcriber:
     def __init__(self, parameters: Mapping[str, str]) -> None:
         self._processor = WhisperProcessor.from_pretrained(location(parameters))
         self._model = load(WhisperForConditionalGeneration, parameters, GENERATIVE_DTYPE)
+        beams, expected = int(parameters["beams"]), parameters["expected_languages"].split()
+        self._whisper = Whisper(self._model, self._processor.feature_extractor, beams, MAX_TOKENS, expected)
         self._find_speech = VoiceDetector()
-        self._tokens = config = self._model.generation_config
-        self._search = BeamSearch(config, int(parameters["beams"]), MAX_TOKENS)
-        self._languages = {token: name.strip("<|>") for name, token in config.lang_to_id.items()}
-        expected = [name in parameters["expected_languages"].split() for name in self._languages.values()]
-        self._language_bonus = EXPECTED_LANGUAGE_BONUS * torch.tensor(expected, device=DEVICE)
+        self._threads = ThreadPoolExecutor(torch.get_num_threads())
 
     @torch.inference_mode()
     def __call__(self, batch: Batch) -> dict[int, bytes]:
-        windows = {}
-        for row in batch.live():
-            speech = self._find_speech(batch.inputs[row]) if batch.live([row]) else None
-            windows[row] = Window(
-                len(batch.inputs[row]) / 2 / SAMPLE_RATE, [Stretch(speech)] if speech else []
+        return in_its_turn(batch, self._transcribe, WINDOW_MIB)
+
+    def _transcribe(self, batch: Batch) -> dict[int, bytes]:
+        rows = batch.live()
+        windows = {
+            row: Window(len(batch.inputs[row]) / 2 / SAMPLE_RATE, [Stretch(speech)] if speech else [])
+            for row, speech in zip(
+                rows, self._threads.map(self._find_speech, [batch.inputs[row] for row in rows]), strict=True
             )
+        }
         while rows := [row for row in batch.live(windows) if windows[row].unheard]:
-            # One window at a time costs no speed, and lets a cancelled one stop alone.
-            audio = {row: batch.attempt([row], lambda rows: self._encode(windows[rows[0]])) for row in rows}
-            prompted = batch.attempt(rows, partial(self._prompt, windows, audio))
-            for row, best in (self._search.run(batch, *prompted) if prompted else {}).items():
-                self._take_words(windows[row], windows[row].unheard.pop(0), best)
+            heard = self._hear(batch, {row: windows[row] for row in rows})
+            for row, best in self._whisper.write(batch, heard).items():
+                self._take_words(windows[row], windows[row].unheard.pop(0), heard[row], best)
         return {row: windows[row].result() for row in batch.live(windows)}
 
-    def _encode(self, window: Window) -> Audio:
-        stretch = window.unheard[0]
-        extract = partial(self._processor.feature_extractor, sampling_rate=SAMPLE_RATE, return_tensors="pt")
-        audio = listened(
-            self._model, extract(stretch.speech.samples).input_features.to(DEVICE, GENERATIVE_DTYPE)
-        )
-        if len(parts := self._by_language(stretch, audio)) > 1:
-            # Told one language, Whisper would translate the other, or skip it.
-            window.unheard[:1] = [Stretch(part, False, stretch.passes) for part in parts]
-            return self._encode(window)
-        return audio
+    def _hear(self, batch: Batch, windows: Mapping[int, Window]) -> dict[int, Heard]:
+        """The first stretch of each. Told one language, Whisper would translate another, or skip it."""
+        stretches = {row: window.unheard[0] for row, window in windows.items()}
+        samples = {row: stretch.speech.samples for row, stretch in stretches.items()}
+        phrases = {row: it.speech.phrases if it.may_split else [] for row, it in stretches.items()}
+        heard, split = self._whisper.hear(batch, samples, phrases), {}
+        for row, found in heard.items():
+            if len(parts := _by_language(stretches[row].speech, found.phrase_languages)) > 1:
+                windows[row].unheard[:1] = [Stretch(part, False, stretches[row].passes) for part in parts]
+                split[row] = windows[row]
+        return heard | self._hear(batch, split) if split else heard
 
-    def _by_language(self, stretch: Stretch, audio: Audio) -> list[Speech]:
-        """Sets its language. Each phrase is asked too, with the decoder deaf to the others."""
+    def _take_words(self, window: Window, stretch: Stretch, heard: Heard, best: Hypothesis) -> None:
         speech = stretch.speech
-        phrases = speech.phrases if stretch.may_split else []
-        times = timing.SECONDS_PER_FRAME * torch.arange(audio[0][0].shape[2], device=DEVICE)
-        heard = torch.stack([times >= 0, *((start <= times) & (times <= end) for start, end in phrases)])
-        start = torch.full((len(heard),), self._tokens.decoder_start_token_id, device=DEVICE)
-        logits, _ = Decoder(self._model, [audio], len(heard), 1).step(start, heard)
-        stretch.no_speech = float(logits[0].softmax(dim=0)[self._tokens.no_timestamps_token_id - 1])
-        chances, best = (logits[:, list(self._languages)] + self._language_bonus).softmax(dim=1).max(dim=1)
-        stretch.language, *guesses = (list(self._languages)[index] for index in best.tolist())
-        telling = [
-            position
-            for position, (start, end) in enumerate(phrases)
-            if end - start >= TELLING_SECONDS and chances[position + 1] >= TELLING
-        ]
-
-        def language_of(phrase: int) -> int:
-            return guesses[min(telling, key=lambda other: _samples_between(speech, phrase, other))]
-
-        runs = (list(run) for _, run in groupby(range(len(phrases)), language_of)) if telling else ()
-        return [Speech(speech.window, speech.spans[run[0] : run[-1] + 1]) for run in runs]
-
-    def _prompt(
-        self, windows: Mapping[int, Window], audio: Mapping[int, Any], rows: list[int]
-    ) -> tuple[list[int], Decoder, tuple[Tensor, Tensor]]:
-        beams, config = self._search.beams, self._tokens
-        decoder = Decoder(self._model, [audio[row] for row in rows], beams, PROMPT_TOKENS + MAX_TOKENS)
-        task = (config.task_to_id["transcribe"], config.no_timestamps_token_id)
-        prompts = [[config.decoder_start_token_id, windows[row].unheard[0].language, *task] for row in rows]
-        for tokens in torch.tensor(prompts, device=DEVICE).repeat_interleave(beams, dim=0).T:
-            output = decoder.step(tokens)
-        return rows, decoder, output
-
-    def _take_words(self, window: Window, stretch: Stretch, best: Hypothesis) -> None:
-        speech = stretch.speech
-        is_doubted = stretch.no_speech > NO_SPEECH or stretch.passes > 0
+        is_doubted = heard.no_speech > NO_SPEECH or stretch.passes > 0
         if not best.tokens or (is_doubted and best.score < UNSURE):
             return
         times = timing.token_seconds(torch.stack(best.focus).float().cpu().numpy(), speech.seconds)
@@ -141,7 +104,7 @@ class Transcriber:
         window.words += (
             Word(it.text, speech.window_time(it.start), speech.window_time(it.end)) for it in words
         )
-        window.languages[self._languages[stretch.language]] += len(best.tokens)
+        window.languages[self._whisper.languages[heard.language]] += len(best.tokens)
         if stretch.passes + 1 < PASSES:
             window.unheard += (Stretch(part, passes=stretch.passes + 1) for part in _skipped(speech, words))
 
@@ -159,6 +122,21 @@ class Transcriber:
                 times[first]
             ]
             yield Word(decode(tokens[first:last]), spoken[0], spoken[-1])
+
+
+def _by_language(speech: Speech, guesses: Sequence[tuple[int, float]]) -> list[Speech]:
+    """A phrase that does not show its language goes with the nearest one that does."""
+    telling = [
+        position
+        for position, ((start, end), (_, chance)) in enumerate(zip(speech.phrases, guesses, strict=False))
+        if end - start >= TELLING_SECONDS and chance >= TELLING
+    ]
+
+    def language_of(phrase: int) -> int:
+        return guesses[min(telling, key=lambda other: _samples_between(speech, phrase, other))][0]
+
+    runs = (list(run) for _, run in groupby(range(len(guesses)), language_of)) if telling else ()
+    return [Speech(speech.window, speech.spans[run[0] : run[-1] + 1]) for run in runs]
 
 
 def _skipped(speech: Speech, words: Sequence[Word]) -> Iterator[Speech]:

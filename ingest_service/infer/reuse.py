@@ -1,14 +1,17 @@
 """A job's model calls. Every result is stored as it arrives, and no stored one is computed again."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
+from typing import TypeVar
 
 from ingest_service.domain.job import Job, Report
 from ingest_service.infer.base import ModelCard, Models
 from ingest_service.ledger import artifacts
-from ingest_service.ledger.database import Ledger
+from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.tasks import KeyedLocks
+
+K = TypeVar("K")
 
 
 class Results:
@@ -17,14 +20,15 @@ class Results:
         self._ledger = ledger
         self._in_flight = KeyedLocks()
 
-    async def get(self, job: Job, report: Report, card: ModelCard, inputs: Sequence[bytes]) -> list[bytes]:
-        """The outputs for at most one batch of inputs."""
+    async def get(
+        self, job: Job, report: Report, card: ModelCard, inputs: Sequence[bytes], recipe: str | None = None
+    ) -> list[bytes]:
+        """The outputs for at most one batch of inputs. A single one can be remembered by its `recipe`
+        too, which must name all that the input was made from."""
         card.require_allowed(job)
-        keys = [
-            artifacts.key_for(job.unit.tenant, card.model, card.identity, hashlib.sha256(item).hexdigest())
-            for item in inputs
-        ]
+        keys = [_key(job, card, hashlib.sha256(item).hexdigest()) for item in inputs]
         distinct = dict(zip(keys, inputs, strict=True))
+        pointer = {_key(job, card, f"recipe {recipe}"): keys[0].encode()} if recipe else {}
         async with AsyncExitStack() as held:
             # If another task is computing one of these, wait for it and take its result.
             for key in sorted(distinct):
@@ -34,8 +38,28 @@ class Results:
             report.reused += len(keys) - len(missing)
             if missing:
                 outputs = await self._models.infer(card, list(missing.values()), label=job.id, report=report)
-                fresh = dict(zip(missing, outputs, strict=True))
-                report.model_calls += len(fresh)
+                found |= dict(zip(missing, outputs, strict=True))
+                report.model_calls += len(missing)
+            if fresh := {key: found[key] for key in missing} | pointer:
                 await self._ledger.write(artifacts.store_results, job.id, fresh)
-                found |= fresh
         return [found[key] for key in keys]
+
+    async def by_recipe(
+        self, job: Job, report: Report, card: ModelCard, recipes: Mapping[K, str]
+    ) -> dict[K, bytes]:
+        """The outputs that are known without making their inputs."""
+        keys = {name: _key(job, card, f"recipe {recipe}") for name, recipe in recipes.items()}
+
+        def look_up(tx: Transaction) -> dict[K, bytes]:
+            pointers = artifacts.reuse_results(tx, job.id, set(keys.values()))
+            targets = {name: pointers[key].decode() for name, key in keys.items() if key in pointers}
+            outputs = artifacts.reuse_results(tx, job.id, set(targets.values()))
+            return {name: outputs[target] for name, target in targets.items() if target in outputs}
+
+        found = await self._ledger.write(look_up)
+        report.reused += len(found)
+        return found
+
+
+def _key(job: Job, card: ModelCard, what: str) -> str:
+    return artifacts.key_for(job.unit.tenant, card.model, card.identity, what)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from typing import TypeVar
 
 import numpy as np
@@ -27,6 +28,7 @@ class Triton(Models):
     def __init__(self, address: str, wait_seconds: float) -> None:
         self._address = address
         self._wait_seconds = wait_seconds
+        self._embedding = asyncio.Lock()
         self._client = InferenceServerClient(address, channel_args=contract.CHANNEL_OPTIONS)
 
     async def close(self) -> None:
@@ -53,17 +55,18 @@ class Triton(Models):
         tensor = InferInput(contract.INPUT, [len(inputs), 1], "BYTES")
         # Any other dtype would cut off trailing zeros, which in audio are silence.
         tensor.set_data_from_numpy(np.array([[item] for item in inputs], dtype=object))
-        answer = await self._retrying(
-            card.model,
-            urgent,
-            lambda: self._client.infer(
-                card.model.value,
-                [tensor],
-                request_id=label,
-                priority=contract.QUERY_PRIORITY if urgent else 0,
-                client_timeout=URGENT_SECONDS if urgent else CALL_SECONDS,
-            ),
-        )
+        # So that a query waits for one batch of ingestion at most.
+        async with self._embedding if card.model is Model.EMBED and not urgent else nullcontext():
+            answer = await self._retrying(
+                card.model,
+                urgent,
+                lambda: self._client.infer(
+                    card.model.value,
+                    [tensor],
+                    request_id=label,
+                    client_timeout=URGENT_SECONDS if urgent else CALL_SECONDS,
+                ),
+            )
         if answer.as_numpy(contract.IDENTITY).item(0).decode() != card.identity:
             raise IngestError(
                 FAILURES[card.model], f"The {card.model} model was replaced meanwhile. Try again."

@@ -63,7 +63,7 @@ class Pipeline:
     async def content(self, plan: Plan) -> Content:
         run, deck, speech, film = plan.run, plan.sources.deck, plan.sources.speech, plan.sources.film
         # The deck's text comes first, so that too much of it is refused before any model call.
-        layouts = await read_layouts(run, deck) if deck else []
+        layouts = await read_layouts(run, self._reader, deck) if deck else []
         async with task_group() as group:
             seen = deck and group.create_task(understand_slides(run, deck, layouts))
             heard = speech and group.create_task(self._hear(run, speech))

@@ -25,8 +25,8 @@ class Run:
     def in_flight(self, model: Model) -> int:
         return BATCHES_IN_FLIGHT * self.cards[model].batch_size
 
-    async def infer(self, model: Model, item: bytes) -> bytes:
-        (output,) = await self.results.get(self.job, self.report, self.cards[model], [item])
+    async def infer(self, model: Model, item: bytes, recipe: str | None = None) -> bytes:
+        (output,) = await self.results.get(self.job, self.report, self.cards[model], [item], recipe)
         return output
 
     def with_vectors(self, lecture: Lecture) -> Content:

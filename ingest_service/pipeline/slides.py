@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from inference_sidecar.contract import Model
-from ingest_service.domain.lecture import NO_PAGE, Lecture, Page, Passage, PassageKind
+from ingest_service.domain.lecture import NO_PAGE, PIPELINE_VERSION, Lecture, Page, Passage, PassageKind
 from ingest_service.pipeline.passages import slide_passages
 from ingest_service.pipeline.run import Run
 from ingest_service.read import pages
@@ -17,17 +17,17 @@ from ingest_service.read.figures import views_to_read
 from ingest_service.read.language import language_of
 from ingest_service.read.layout import Line, PageLayout, View, on_page
 from ingest_service.read.probe import Kind
-from ingest_service.read.sources import Opened
+from ingest_service.read.sources import Opened, Reader
 from ingest_service.tasks import blocking, for_each, task_group
 
 PAGES_NAMED = 10
 
 
-async def read_layouts(run: Run, deck: Opened) -> list[PageLayout]:
+async def read_layouts(run: Run, reader: Reader, deck: Opened) -> list[PageLayout]:
     progress = run.report.stage("read")
     progress.total = deck.probe.length
     layouts = []
-    async with aclosing(deck.parsed(pages.layouts, deck.probe.format)) as found:
+    async with aclosing(reader.layouts(run.job.unit.tenant, deck)) as found:
         async for layout in found:
             layouts.append(layout)
             progress.done += 1
@@ -42,7 +42,7 @@ async def understand_slides(run: Run, deck: Opened, layouts: list[PageLayout]) -
     async with task_group() as group:
         group.create_task(run.embed(passage for own in written for passage in own))
         language = group.create_task(blocking(language_of, [it.page.text for it in slides if it.is_fullest]))
-        descriptions = await _describe(run, deck, slides) if Model.DESCRIBE in run.cards else {}
+        descriptions = await _describe(run, deck, layouts, slides) if Model.DESCRIBE in run.cards else {}
     described = {
         at: slide_passages(slides[at].page, slides[at].title, text, PassageKind.DESCRIPTION)
         for at, text in descriptions.items()
@@ -82,11 +82,11 @@ async def _recognise(run: Run, deck: Opened, layouts: list[PageLayout]) -> dict[
         recognised[position] = [line for line in lines if line.text]
 
     views = await blocking(views_to_read, layouts, int(run.cards[Model.OCR].parameters["image_size"]))
-    await _look(run, deck, Model.OCR, views, take)
+    await _look(run, deck, layouts, Model.OCR, views, take)
     return recognised
 
 
-async def _describe(run: Run, deck: Opened, slides: list[Slide]) -> dict[int, str]:
+async def _describe(run: Run, deck: Opened, layouts: list[PageLayout], slides: list[Slide]) -> dict[int, str]:
     wishes, descriptions = run.cards[Model.DESCRIBE].parameters, {}
 
     def is_wanted(slide: Slide) -> bool:
@@ -101,22 +101,40 @@ async def _describe(run: Run, deck: Opened, slides: list[Slide]) -> dict[int, st
             descriptions[position] = text
 
     views = [View(at, int(wishes["image_size"]), it.blanked) for at, it in enumerate(slides) if is_wanted(it)]
-    await _look(run, deck, Model.DESCRIBE, views, take)
+    await _look(run, deck, layouts, Model.DESCRIBE, views, take)
     return dict(sorted(descriptions.items()))
 
 
 async def _look(
-    run: Run, deck: Opened, model: Model, views: Sequence[View], take: Callable[[int, bytes], None]
+    run: Run,
+    deck: Opened,
+    layouts: list[PageLayout],
+    model: Model,
+    views: Sequence[View],
+    take: Callable[[int, bytes], None],
 ) -> None:
+    """A view of a page that is known to look the same is not even drawn."""
+    if not views:
+        return
+    progress, card = run.report.stage(model), run.cards[model]
+    recipes = {
+        view.position: f"{PIPELINE_VERSION} {digest} {replace(view, position=0)}"
+        for view in views
+        if (digest := layouts[view.position].digest)
+    }
+    known = await run.results.by_recipe(run.job, run.report, card, recipes)
+    for position, output in known.items():
+        take(position, output)
+    progress.done, progress.total = len(known), len(views)
+
     async def look_at(picture: tuple[int, bytes]) -> None:
         position, jpeg = picture
         if jpeg:
-            take(position, await run.infer(model, jpeg))
-        run.report.stage(model).done += 1
+            take(position, await run.infer(model, jpeg, recipes.get(position)))
+        progress.done += 1
 
-    if views:
-        run.report.stage(model).total = len(views)
-        await for_each(deck.parsed(pages.pictures, deck.probe.format, views), look_at, run.in_flight(model))
+    if new := [view for view in views if view.position not in known]:
+        await for_each(deck.parsed(pages.pictures, deck.probe.format, new), look_at, run.in_flight(model))
 
 
 def _pages(slides: list[Slide], descriptions: Mapping[int, str]) -> list[Page]:

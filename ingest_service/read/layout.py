@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 HEADER, FOOTER = 0.13, 0.85
 SMALL_PRINT = 0.04
+SHORTEST_LINE = 20  # a line takes memory however little it says
 
 
 class Box(NamedTuple):
@@ -57,7 +58,7 @@ class Line(NamedTuple):
 
 class Picture(NamedTuple):
     box: Box
-    stored_bytes: int  # tells two pictures in the same place apart
+    identity: int  # tells two pictures in the same place apart
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,12 @@ class PageLayout:
     lettering: list[Box] = field(default_factory=list)  # may be text, though not in the text layer
     navigation: list[Box] = field(default_factory=list)  # links to other pages of the deck
     runs_across: bool = True  # its lines run from left to right
+    digest: str = ""  # pages with the same one look the same
     is_hidden: bool = False  # from the slide show
+
+    @property
+    def text_size(self) -> int:
+        return len(self.notes) + sum(max(len(line.text), SHORTEST_LINE) for line in self.lines)
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,23 @@
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from PIL import Image
 
 from ingest_service.read.file import File
+from ingest_service.read.formats import pdf
 from ingest_service.read.layout import Box, PageLayout, View, around
 from ingest_service.read.probe import format_named
 
-SHORTEST_LINE = 20  # a line takes memory however little it says
 
-
-def layouts(file: File, format: str) -> Iterator[PageLayout]:
+def layouts(file: File, format: str, known: Mapping[str, int] | None = None) -> Iterator[PageLayout]:
+    """`known` gives, by digest, the size of the PDF pages that the caller has already."""
     size = 0
-    for layout in format_named(format).layouts(file):
-        size += len(layout.notes) + sum(max(len(line.text), SHORTEST_LINE) for line in layout.lines)
+    for layout in (
+        pdf.layouts(file, known) if known and format == "pdf" else format_named(format).layouts(file)
+    ):
+        size += (known or {}).get(layout.digest, layout.text_size)
         file.limits.check_text(size)
         yield layout
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import os
 import pickle
 import resource
 import signal
@@ -11,6 +12,7 @@ from multiprocessing import forkserver
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
+from inference_sidecar.cores import NICENESS
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.file import Limits
 from ingest_service.tasks import blocking
@@ -78,6 +80,7 @@ def _death(name: str, status: int | None, limits: Limits) -> IngestError:
 def _serve(
     channel: socket.socket, step_seconds: int, parser: Callable[..., Iterator[Any]], arguments: Any
 ) -> None:
+    os.nice(NICENESS)  # searches and heartbeats come first
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))

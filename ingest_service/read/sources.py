@@ -4,13 +4,16 @@ import asyncio
 import re
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import aclosing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ingest_service.domain.errors import IngestError, Reason, invalid
 from ingest_service.domain.job import Source
+from ingest_service.read import pages
 from ingest_service.read.file import File, Limits
+from ingest_service.read.layout import PageLayout
 from ingest_service.read.probe import Kind, Probe, probe
 from ingest_service.read.processes import in_process
 
@@ -18,6 +21,7 @@ T = TypeVar("T")
 
 PROBES_AT_ONCE = 4
 REMEMBERED_PROBES = 1000
+REMEMBERED_PAGES, REMEMBERED_LINES = 400, 200
 NEVER_TEXT = re.compile(
     r"\.(pdf|pptx?|docx?|mp[34g]|m4[av]|mov|mkv|webm|avi|wav|og[gav]|opus|flac|aac|m3u8)$", re.I
 )
@@ -40,6 +44,7 @@ class Reader:
         self.limits = limits
         self._room = asyncio.Semaphore(PROBES_AT_ONCE)
         self._probes: OrderedDict[tuple[str, str, int], Probe] = OrderedDict()
+        self._layouts: OrderedDict[tuple[str, str], PageLayout] = OrderedDict()
 
     def known(self, tenant: str, source: Source) -> Probe | None:
         return self._probes.get(_key(tenant, source))
@@ -53,6 +58,20 @@ class Reader:
             if len(self._probes) > REMEMBERED_PROBES:
                 self._probes.popitem(last=False)
         return Opened(source, file, found)
+
+    async def layouts(self, tenant: str, deck: Opened) -> AsyncGenerator[PageLayout, None]:
+        """Recent pages are remembered, since a deck mostly comes back with one of them changed."""
+        known = {digest: layout for (owner, digest), layout in self._layouts.items() if owner == tenant}
+        sizes = {digest: layout.text_size for digest, layout in known.items()}
+        async with aclosing(deck.parsed(pages.layouts, deck.probe.format, sizes)) as found:
+            async for read in found:
+                layout = replace(known.get(read.digest, read), label=read.label)
+                if layout.digest and len(layout.lines) <= REMEMBERED_LINES:
+                    self._layouts[tenant, layout.digest] = layout
+                    self._layouts.move_to_end((tenant, layout.digest))
+                if len(self._layouts) > REMEMBERED_PAGES:
+                    self._layouts.popitem(last=False)
+                yield layout
 
 
 def _key(tenant: str, source: Source) -> tuple[str, str, int]:

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from PIL import Image
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read import characters
 from ingest_service.read.file import File
+from ingest_service.read.formats.pdf_digest import Digests
 from ingest_service.read.layout import Box, Line, PageLayout, Picture, View, around, on_page
 
 # Without the flag that preserves them, ligatures come out as plain letters.
@@ -63,14 +67,18 @@ def length(file: File) -> int:
         return document.page_count
 
 
-def layouts(file: File) -> Iterator[PageLayout]:
+def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
+    """Of a page whose digest is `known`, only the label is read."""
     with opened(file) as document:
-        labelled = bool(document.get_page_labels())
-        for number in range(document.page_count):
-            yield _layout(document[number], labelled)
+        labelled, digests = bool(document.get_page_labels()), Digests(document)
+        for page in document.pages():
+            digest, label = digests.of_page(page), characters.clean(page.get_label()) if labelled else ""
+            yield replace(
+                PageLayout([]) if digest in known else _layout(page, digests), digest=digest, label=label
+            )
 
 
-def _layout(page: pymupdf.Page, labelled: bool) -> PageLayout:
+def _layout(page: pymupdf.Page, digests: Digests) -> PageLayout:
     a, b, c, d, e, f = page.rotation_matrix * pymupdf.Matrix(1 / page.rect.width, 1 / page.rect.height)
 
     def box(rectangle: Sequence[float]) -> Box:
@@ -104,11 +112,7 @@ def _layout(page: pymupdf.Page, labelled: bool) -> PageLayout:
     stacked = _with_columns_joined(lines)
     return PageLayout(
         lines=stacked,
-        label=characters.clean(page.get_label()) if labelled else "",
-        pictures=[
-            Picture(box(picture["bbox"]), picture["size"])
-            for picture in (page.get_image_info()[:MAX_DRAWINGS] if has_pictures else [])
-        ],
+        pictures=_pictures(page, box, digests) if has_pictures else [],
         drawings=[box(rectangle) for rectangle in paths[:MAX_DRAWINGS]],
         lettering=lettering if len(lettering) <= MAX_DRAWINGS else [around(lettering)] * MAX_DRAWINGS,
         navigation=[
@@ -118,6 +122,19 @@ def _layout(page: pymupdf.Page, labelled: bool) -> PageLayout:
         ],
         runs_across=2 * across >= sum(map(len, texts)) and 2 * len(stacked) >= len(lines),
     )
+
+
+def _pictures(page: pymupdf.Page, box: Callable[[Sequence[float]], Box], digests: Digests) -> list[Picture]:
+    """MuPDF would decode each picture to say which object it is, so they are paired by their size."""
+    by_size = defaultdict(set)
+    for number, _, width, height, *_ in page.get_images():
+        by_size[width, height].add(digests.of_object(number))
+
+    def identity(picture: dict[str, Any]) -> int:
+        size = (picture["width"], picture["height"])
+        return zlib.crc32(repr((size, picture["size"], sorted(by_size[size]))).encode())
+
+    return [Picture(box(it["bbox"]), identity(it)) for it in page.get_image_info()[:MAX_DRAWINGS]]
 
 
 def _runs_across(line: dict[str, Any], x_to_x: float, y_to_x: float) -> bool:

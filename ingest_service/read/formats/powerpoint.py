@@ -1,5 +1,6 @@
 """PPTX slides to layouts. Nothing here can draw a slide, so its picture holds only its pictures."""
 
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -56,7 +57,7 @@ def _layout(deck: Any, slide: Any, number: int, with_notes: bool) -> PageLayout:
             texts = [title := " ".join(texts)]
         lines += [Line(text, box, block=block) for text in texts]
         if content := _picture(shape):
-            pictures.append(Picture(box, len(content)))
+            pictures.append(Picture(box, zlib.crc32(content)))
     notes = _notes(slide.notes_slide) if with_notes and slide.has_notes_slide else ""
     return PageLayout(lines, title=title, notes=notes, pictures=pictures)
 

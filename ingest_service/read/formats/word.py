@@ -1,6 +1,7 @@
 """A DOCX to sections: the text under each heading, and each picture by itself."""
 
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -49,7 +50,10 @@ def _sections(document: Any) -> Iterator[tuple[PageLayout, Any]]:
         for drawing in block.iter(qn("w:drawing")):
             if len(content := _picture(document, drawing)) >= SMALLEST_PICTURE and _is_seen(drawing):
                 yield from ((section, None) for section in outline.finish())
-                yield PageLayout([], title=outline.title, pictures=[Picture(WHOLE, len(content))]), drawing
+                yield (
+                    PageLayout([], title=outline.title, pictures=[Picture(WHOLE, zlib.crc32(content))]),
+                    drawing,
+                )
     outline.add(*_footnotes(document))
     yield from ((section, None) for section in outline.finish())
 

@@ -1,0 +1,75 @@
+"""A 60-page deck, ten minutes of speech, and what is known to be true of them."""
+
+import json
+from functools import cached_property
+
+import numpy as np
+import pymupdf
+
+from benchmarks.quality.speech import clips_in, joined
+from ingest_service.demo import sample
+from tests.support.media import RATE, pdf, recording, samples_of, scanned
+
+PAGES, SPEECH_SECONDS = 60, 600
+PAUSES = [0.4, 0.7, 1, 2]  # a lecturer's, with little silence to skip
+TALK = """Welcome to the lecture on database indexes. A tree stays flat because every node holds hundreds
+of keys. So a lookup among a billion rows reads only four pages. Remember that each new index makes
+writing slower."""
+
+
+class Inputs:
+    """From a corpus, or else generated, and then with less to say about quality."""
+
+    def __init__(self, corpus, seed):
+        self._corpus, self._seed = corpus, seed
+        self.warm_up = scanned(pdf("warm", 1)), sample.TALK.read_bytes()
+        self.deck, self.questions = self._deck() if corpus else (pdf("a", PAGES), [])
+
+    def _deck(self):
+        """The first deck by name that is long enough and has questions."""
+        asked = [json.loads(line) for line in (self._corpus / "questions.jsonl").read_text().splitlines()]
+        for name in sorted({question["deck"] for question in asked}):
+            with pymupdf.open(self._corpus / "decks" / name) as deck:
+                if len(deck) >= PAGES:
+                    deck.select(range(PAGES))
+                    own = [it for it in asked if it["deck"] == name and min(it["pages"]) <= PAGES]
+                    return deck.tobytes(garbage=1), own
+        raise SystemExit(f"No deck with questions has {PAGES} pages.")
+
+    @cached_property
+    def speech(self):
+        """Its text and its samples, in the corpus's most common language."""
+        clips = clips_in(self._corpus) if self._corpus else [("en", TALK, samples_of(sample.TALK))]
+        languages = [clip[0] for clip in clips]
+        clips = [clip for clip in clips if clip[0] == max(sorted(languages), key=languages.count)]
+        parts = []
+        while sum(len(samples) for _, samples in parts) < SPEECH_SECONDS * RATE:
+            parts.append(joined(clips, self._seed + len(parts), PAUSES, quietest_db=12))
+        return " ".join(text for text, _ in parts), np.concatenate([samples for _, samples in parts])
+
+    @cached_property
+    def recording(self):
+        return recording(self.speech[1])
+
+    def pictures(self, pixels, count):
+        """JPEGs of the first pages that have figures."""
+        with pymupdf.open(stream=self.deck) as deck:
+            pages = [page for page in deck if has_figure(page)][:count]
+            return [rendered(page, pixels) for page in pages]
+
+    def texts(self):
+        with pymupdf.open(stream=self.deck) as deck:
+            return [page.get_text()[:1000] for page in deck]
+
+
+def has_figure(page):
+    large = any(
+        pymupdf.Rect(image["bbox"]).get_area() > 0.04 * page.rect.get_area()
+        for image in page.get_image_info()
+    )
+    return large or len(page.get_cdrawings()) >= 8
+
+
+def rendered(page, pixels):
+    scale = pixels / max(page.rect.width, page.rect.height)
+    return page.get_pixmap(matrix=pymupdf.Matrix(scale, scale)).pil_tobytes("JPEG", quality=90)

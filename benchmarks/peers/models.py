@@ -1,0 +1,103 @@
+"""Each model alone: ours through Triton, against its library called directly, on the same inputs."""
+
+import asyncio
+import json
+import re
+
+import numpy as np
+import pymupdf
+from sentence_transformers import SentenceTransformer
+
+from benchmarks.measure import Stopwatch
+from benchmarks.peers.inputs import has_figure
+from benchmarks.peers.libraries import EMBEDDER
+from benchmarks.quality.speech import error_rate
+from inference_sidecar.contract import Model
+from tests.support.api import unit
+from tests.support.media import RATE
+
+PICTURES = 32
+PEER_WHISPERS = ["voice filter", "batched", "batched, greedy"]
+
+
+def versus(work, ours, theirs, peer, quality):
+    print(f"{work}: ours {ours:.2f} s, {peer} {theirs:.2f} s, {theirs / ours:.2f}x. {quality}")
+
+
+async def _both(api, model, inputs, library, theirs):
+    """Outputs and seconds of each side. Our requests are sent as a job sends them."""
+    models = api.service.models
+    card = await models.card(model)
+    size = card.batch_size if model is Model.EMBED else 1
+    room = asyncio.Semaphore(2 * card.batch_size // size)
+
+    async def ask(start):
+        async with room:
+            return await models.infer(card, inputs[start : start + size])
+
+    # Both compile a kernel for each new shape, which a running service has long done.
+    warm_up = len(inputs) if model is Model.EMBED else 2
+    library(theirs[:warm_up])
+    await asyncio.gather(*map(ask, range(0, warm_up, size)))
+    with Stopwatch() as our_time:
+        answers = await asyncio.gather(*map(ask, range(0, len(inputs), size)))
+    with Stopwatch() as their_time:
+        outputs = library(theirs)
+    return [output for answer in answers for output in answer], outputs, our_time.seconds, their_time.seconds
+
+
+async def embed(api, inputs, libraries):
+    texts = sorted((f"{copy} {text}" for copy in range(5) for text in inputs.texts()), key=len)
+    ours, theirs, *seconds = await _both(
+        api, Model.EMBED, [it.encode() for it in texts], libraries.embed, texts
+    )
+    exact = SentenceTransformer(EMBEDDER, device="cpu", model_kwargs={"dtype": "float32"}).encode(
+        texts[::10], normalize_embeddings=True
+    )
+    ours = np.frombuffer(b"".join(ours), np.float32).reshape(len(texts), -1)
+    least = [(exact * side[::10]).sum(axis=1).min() for side in (ours, theirs)]
+    quality = f"Least cosine with float32: {least[0]:.4f} and {least[1]:.4f}"
+    versus(f"Embedding {len(texts)} pages", *seconds, "sentence-transformers", quality)
+
+
+async def ocr(api, inputs, libraries):
+    jpegs = inputs.pictures(1600, PICTURES)
+    ours, theirs, *seconds = await _both(api, Model.OCR, jpegs, libraries.read, jpegs)
+    with pymupdf.open(stream=inputs.deck) as deck:
+        printed = [_words(page.get_text()) for page in deck if has_figure(page)][:PICTURES]
+    sides = ([" ".join(line["text"] for line in json.loads(lines)) for lines in ours], theirs)
+    found = [sum(len(words & _words(it)) for words, it in zip(printed, side, strict=True)) for side in sides]
+    quality = f"Of the text layer's {sum(map(len, printed))} words, {found[0]} and {found[1]} were read"
+    versus(f"OCR of {len(jpegs)} whole slides", *seconds, "RapidOCR", quality)
+
+
+async def describe(api, inputs, libraries):
+    jpegs = inputs.pictures(512, PICTURES)
+    ours, theirs, *seconds = await _both(api, Model.DESCRIBE, jpegs, libraries.describe, jpegs)
+    with pymupdf.open(stream=inputs.deck) as deck:
+        slides = libraries.embed([page.get_text() for page in deck if has_figure(page)][:PICTURES])
+    likeness = [
+        (libraries.embed(side) * slides).sum(axis=1).mean() for side in ([it.decode() for it in ours], theirs)
+    ]
+    quality = f"Mean cosine of a description with its slide's text: {likeness[0]:.3f} and {likeness[1]:.3f}"
+    versus(f"Describing {len(jpegs)} slides", *seconds, "batched transformers", quality)
+
+
+async def speech(api, inputs, libraries):
+    (text, samples), key = inputs.speech, unit(1, "https://speech.example")
+    source = await api.upload(inputs.recording, key.base_url)
+    with Stopwatch() as ours:
+        await api.publish(source, unit=key)
+    our_errors = error_rate([text], [" ".join(segment.text for segment in (await api.unit(key)).transcript)])
+    for name in PEER_WHISPERS:
+        transcribe = libraries.whispers[name]
+        transcribe(samples[: 10 * RATE])
+        with Stopwatch() as theirs:
+            heard = transcribe(samples)
+        quality = f"Word errors {our_errors:.1%} and {error_rate([text], [heard]):.1%}"
+        work = f"{len(samples) / RATE:.0f} s of speech, for us the whole job"
+        versus(work, ours.seconds, theirs.seconds, f"faster-whisper int8 ({name})", quality)
+
+
+def _words(text):
+    return set(re.findall("[a-zäöüß]{4,}", text.lower()))
