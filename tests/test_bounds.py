@@ -98,7 +98,7 @@ async def test_retries_stay_inside_the_deadline(start):
 
 async def test_a_passing_model_error_is_retried(api, toys):
     toys.order("fail", "embed")
-    infer = api.service.models._client.infer
+    infer = api.service.models._hosts["embed"]._client.infer
 
     async def recovers_after_one(*arguments, **options):
         try:
@@ -106,7 +106,7 @@ async def test_a_passing_model_error_is_retried(api, toys):
         finally:
             toys.release()
 
-    api.service.models._client.infer = recovers_after_one
+    api.service.models._hosts["embed"]._client.infer = recovers_after_one
     await api.publish(pdf("a", 1, figures=False))
 
     assert (len(toys.began("embed")), len(toys.done("embed"))) == (2, 1)

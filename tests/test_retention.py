@@ -39,7 +39,7 @@ async def test_an_unfinished_job_keeps_its_file_and_results(start, toys):
     toys.release()
 
     assert (await call.finished()).state == Job.SUCCEEDED
-    assert await stored(api) == (9, 1)
+    assert await stored(api) == (12, 1)
 
 
 async def test_purge_erases_at_once_all_but_what_another_unit_uses(any_api, toys):
@@ -51,7 +51,7 @@ async def test_purge_erases_at_once_all_but_what_another_unit_uses(any_api, toys
     await toys.until_busy("describe")
     await any_api.delete(purge=True)
 
-    assert await stored(any_api) == (9, 1)
+    assert await stored(any_api) == (12, 1)
     assert await any_api.topics(unit(2)) == {"shared"}
 
 

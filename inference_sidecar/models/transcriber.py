@@ -69,13 +69,13 @@ class Transcriber:
         return in_its_turn(batch, self._transcribe, WINDOW_MIB)
 
     def _transcribe(self, batch: Batch) -> dict[int, bytes]:
-        rows = batch.live()
-        windows = {
-            row: Window(len(batch.inputs[row]) / 2 / SAMPLE_RATE, [Stretch(speech)] if speech else [])
-            for row, speech in zip(
-                rows, self._threads.map(self._find_speech, [batch.inputs[row] for row in rows]), strict=True
-            )
-        }
+        windows = {}
+        detections = {row: self._threads.submit(self._find_speech, batch.inputs[row]) for row in batch.live()}
+        for row, detection in detections.items():
+            if batch.live([row]):
+                unheard = [Stretch(speech)] if (speech := detection.result()) else []
+                windows[row] = Window(len(batch.inputs[row]) / 2 / SAMPLE_RATE, unheard)
+            detection.cancel()
         while rows := [row for row in batch.live(windows) if windows[row].unheard]:
             heard = self._hear(batch, {row: windows[row] for row in rows})
             for row, best in self._whisper.write(batch, heard).items():

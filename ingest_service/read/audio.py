@@ -66,9 +66,13 @@ def clock_may_jump(container: InputContainer) -> bool:
 
 
 def films(container: InputContainer) -> list[av.VideoStream]:
-    """The video streams, but for an audio file's cover picture."""
+    """The video streams, but for an audio file's cover picture and what cannot be decoded."""
     cover = av.stream.Disposition.attached_pic
-    return [stream for stream in container.streams.video if cover not in stream.disposition]
+    return [
+        stream
+        for stream in container.streams.video
+        if cover not in stream.disposition and stream.codec_context
+    ]
 
 
 def windows(file: File) -> Iterator[Window]:
