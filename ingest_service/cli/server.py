@@ -1,6 +1,7 @@
 """The commands that open the stores or start a sidecar."""
 
 import asyncio
+import ctypes
 import logging
 import os
 import signal
@@ -19,10 +20,13 @@ from ingest_service.settings import Settings
 logger = logging.getLogger(__name__)
 
 STOP_SECONDS = 25
+M_MMAP_THRESHOLD = -3
 
 
 def run(options: Namespace) -> int:
     os.environ.update(NO_TELEMETRY)
+    # Left to itself, glibc keeps freed windows of audio and pieces of uploads, in every thread's arena.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 512 << 10)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     for package in ("ingest_service", "inference_sidecar"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -7,17 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from PIL import Image
 
 from ingest_service.read.file import File
-from ingest_service.read.formats import pdf
 from ingest_service.read.layout import Box, PageLayout, View, around
 from ingest_service.read.probe import format_named
 
 
 def layouts(file: File, format: str, known: Mapping[str, int] | None = None) -> Iterator[PageLayout]:
     """`known` gives, by digest, the size of the PDF pages that the caller has already."""
-    size = 0
-    for layout in (
-        pdf.layouts(file, known) if known and format == "pdf" else format_named(format).layouts(file)
-    ):
+    size, read = 0, format_named(format).layouts
+    for layout in read(file, known) if known and format == "pdf" else read(file):
         size += (known or {}).get(layout.digest, layout.text_size)
         file.limits.check_text(size)
         yield layout

@@ -67,7 +67,7 @@ class Probe:
 
 
 def format_named(name: str) -> ModuleType:
-    """Imported late: most jobs never need the Office libraries."""
+    """Imported late: the service itself needs none of their libraries, and a job only one."""
     return importlib.import_module(f"ingest_service.read.formats.{name}")
 
 

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from bs4 import UnicodeDammit
 from markdown_it import MarkdownIt
 
 from ingest_service.domain.errors import IngestError, Reason
@@ -25,6 +24,8 @@ csv.field_size_limit(2**31 - 1)
 
 
 def content(file: File) -> str:
+    from bs4 import UnicodeDammit  # 10 MB that the service and every other parser can do without
+
     file.limits.check_text(file.path.stat().st_size)
     decoded = UnicodeDammit(file.path.read_bytes(), user_encodings=ENCODINGS)
     text = decoded.unicode_markup or ""
