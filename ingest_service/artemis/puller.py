@@ -12,6 +12,7 @@ from ingest_service.artemis.unpacking import Malformed, Unpacked
 from ingest_service.domain.errors import Reason, invalid
 from ingest_service.domain.unit import is_tenant
 from ingest_service.ledger import callbacks, replicas
+from ingest_service.tasks import task_group
 
 logger = logging.getLogger(__name__)
 
@@ -26,14 +27,10 @@ class Puller:
 
     async def claim(self, peer: Peer) -> None:
         """Installations take turns, so that no slot is promised twice. A hung one loses its turn."""
-        async with self._turn:
-            claiming = asyncio.create_task(self._claim(peer))
-            try:
+        with suppress(Unreachable):  # logged already
+            async with task_group() as group, self._turn:
+                claiming = group.create_task(self._claim(peer))
                 await asyncio.wait([claiming], timeout=self._service.settings.artemis_claim_seconds)
-            except asyncio.CancelledError:
-                claiming.cancel()
-        with suppress(Unreachable):
-            await claiming
 
     async def _claim(self, peer: Peer) -> None:
         service, settings = self._service, self._service.settings

@@ -8,7 +8,7 @@ import pymupdf
 
 REFERENCE = re.compile(r"(\d+) \d+ R\b")
 # The structure tree and the other pages draw nothing, and their numbers change with every export.
-UNDRAWN = re.compile(r"/(?:Parent|P|Metadata|StructParents?)\s*\d+(?: \d+ R)?")
+UNDRAWN = re.compile(r"/(?:Parent|Metadata|StructParents?)\s+\d+(?: \d+ R)?")
 INHERITED = ("Resources", "MediaBox", "CropBox", "Rotate")
 MAX_DEPTH = 40
 
