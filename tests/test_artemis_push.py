@@ -149,6 +149,21 @@ async def test_a_complete_transcript_is_used_as_given_and_a_raw_one_is_only_alig
         assert (site.asked, len(run.checkpoints), toys.began("transcribe")) == (asked, len(asked), [])
 
 
+async def test_a_guessed_slide_does_not_come_back_from_artemis_as_a_fact(fake_iris, connect, artemis, site):
+    api, video = await connect(**fake_iris.settings), site.put("/talk", wav())["url"]
+    deck = written("Trees\nWide nodes", "Hashing\nBuckets", numbers=[7, 8])
+    raw = {"segments": [{"startTime": 1, "endTime": 2, "text": "Hashing fills buckets"}]}
+    run = await artemis.push(1, deck, video, transcription=raw)
+    await artemis.ended(run)
+    (kept,) = run.checkpoints
+    await artemis.ended(await artemis.push(1, deck, video, transcription=kept))
+
+    assert [it["slideNumber"] for it in kept["segments"]] == [-1]
+    assert [row["page_number"] for row in fake_iris.rows(SPEECH, api.key(1))] == [8]
+    await artemis.update("visibility", 1, slides=[{"slideNumber": 1, "hiddenUntil": NEVER}])
+    assert not (await api.unit(api.key(1))).transcript
+
+
 async def test_fault_20_each_stage_fails_with_its_own_code(
     fake_iris, fake_weaviate, connect, artemis, site, toys
 ):

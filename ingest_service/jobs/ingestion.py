@@ -75,7 +75,9 @@ def _succeed(tx: Transaction, job: Job, report: Report, lecture: Lecture) -> boo
     record, numbers = units.take(tx, job.unit), lecture.artemis_numbers
     report.warnings, report.display_numbers = lecture.warnings, list(numbers.values())
     jobs.change(tx, job.id, report=report)
-    numbered = [replace(it, display_number=numbers.get(it.page) or NO_NUMBER) for it in lecture.transcript]
+    # Artemis sends these back as facts, and a wrong guess would then reveal speech about a hidden slide.
+    known = {} if lecture.aligned_by_meaning else numbers
+    numbered = [replace(it, display_number=known.get(it.page) or NO_NUMBER) for it in lecture.transcript]
     callbacks.note_transcript(tx, job.id, "aligned", Checkpoint(lecture.speech_language, numbered))
     jobs.end(tx, job.id, State.SUCCEEDED, why="with nothing changed" if report.unchanged else "")
     names = stored = record.settings.names

@@ -44,7 +44,8 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
         segments = await blocking(on_screen, segments, timeline)
     passages = await blocking(speech_passages, segments, shown.pages)
     await run.embed(passages)
-    is_guessed = bool(passages and shown.artemis_numbers and not heard.is_aligned and not timeline)
+    names_slides = heard.is_aligned and any(it.display_number > 0 for it in heard.segments)
+    is_guessed = bool(passages and shown.artemis_numbers and not names_slides and not timeline)
     if is_guessed:
         # Passages keep their bounds, so that a changed deck leaves their vectors as they are.
         found = await blocking(meaning.pages_for, passages, shown, run.vectors)
