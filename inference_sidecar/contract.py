@@ -19,6 +19,8 @@ IDENTITY = "identity"
 
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30
+# Whisper's own signs of text made up for noise, wherever it runs.
+NO_SPEECH, UNSURE = 0.6, -1.0
 
 CHANNEL_OPTIONS = [
     ("grpc.max_send_message_length", 64 << 20),

@@ -12,7 +12,7 @@ import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from inference_sidecar.batch import Batch
-from inference_sidecar.contract import SAMPLE_RATE
+from inference_sidecar.contract import NO_SPEECH, SAMPLE_RATE, UNSURE
 from inference_sidecar.models import timing
 from inference_sidecar.models.beam_search import Hypothesis
 from inference_sidecar.models.loading import GENERATIVE_DTYPE, load, location
@@ -29,8 +29,6 @@ PASSES = 3
 WORD_SECONDS = 0.4
 # A phrase shows its language if it is this long, and the model this sure.
 TELLING_SECONDS, TELLING = 1.5, 0.7
-# Whisper's own signs of text made up for noise.
-NO_SPEECH, UNSURE = 0.6, -1.0
 
 
 @dataclass

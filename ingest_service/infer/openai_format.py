@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from inference_sidecar import contract
-from inference_sidecar.contract import Model
+from inference_sidecar.contract import NO_SPEECH, UNSURE, Model
 
 READING_PROMPT = (
     "Write out all text in this picture, line by line in reading order, exactly as it stands. "
@@ -29,8 +29,8 @@ PARAMETERS: dict[Model, dict[str, str]] = {
     Model.EMBED: {},
 }
 MAX_TOKENS = 4000  # a reasoning model spends most of them before it answers
-# Whisper's own signs of text that it made up, or got stuck on.
-NO_SPEECH, SURELY_NO_SPEECH, UNSURE, REPETITIVE = 0.6, 0.8, -1.0, 2.4
+# Further signs of text that Whisper made up, or got stuck on.
+SURELY_NO_SPEECH, REPETITIVE = 0.8, 2.4
 
 
 def request(model: Model, inputs: Sequence[bytes], fields: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -44,7 +44,7 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
         segments = await blocking(on_screen, segments, timeline)
     passages = await blocking(speech_passages, segments, shown.pages)
     await run.embed(passages)
-    names_slides = heard.is_aligned and any(it.display_number > 0 for it in heard.segments)
+    names_slides = any(it.display_number > 0 for it in heard.segments)
     is_guessed = bool(passages and shown.artemis_numbers and not names_slides and not timeline)
     if is_guessed:
         # Passages keep their bounds, so that a changed deck leaves their vectors as they are.
@@ -74,9 +74,8 @@ def on_screen(segments: Sequence[Segment], timeline: Timeline) -> list[Segment]:
         middles = [(before + end) / 2 / ends[-1] for before, end in pairwise([0, *ends])]
         for change in starts[bisect_right(starts, segment.start) : bisect_right(starts, segment.end)]:
             cut = bisect_right(middles, (change - segment.start) / (segment.end - segment.start))
-            if min(change - edges[-1], segment.end - change) >= SHORTEST_PART_SECONDS and cuts[
-                -1
-            ] < cut < len(words):
+            shorter_part = min(change - edges[-1], segment.end - change)
+            if shorter_part >= SHORTEST_PART_SECONDS and cuts[-1] < cut < len(words):
                 edges.append(round(change, 2))
                 cuts.append(cut)
         for (start, end), (first, last) in zip(

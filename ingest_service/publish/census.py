@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ingest_service.domain.holdings import Chunk, FaqRow, Gate, Holdings
-from ingest_service.domain.lecture import CHUNK_KINDS, PIPELINE_VERSION, Lecture, PassageKind
+from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, PIPELINE_VERSION, Lecture, PassageKind
 from ingest_service.domain.unit import Scope, UnitKey
 from ingest_service.index.base import Index, row_id
 from ingest_service.ledger import units
@@ -72,7 +72,7 @@ def _add(holdings: Holdings, lecture: Lecture, record: units.UnitRecord, present
         Gate(lecture.fingerprint, expected, PIPELINE_VERSION, lecture.quality, lecture.language)
     )
     holdings.chunks += (
-        Chunk(it.page, numbers.get(it.page, -1), publication, lecture.version) for it in chunks
+        Chunk(it.page, numbers.get(it.page, NO_NUMBER), publication, lecture.version) for it in chunks
     )
     holdings.segment_pages += {it.page for it in chunks} or {it.display_number for it in speech}
     holdings.speech += len(speech)

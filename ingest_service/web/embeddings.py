@@ -10,12 +10,11 @@ from starlette.responses import JSONResponse, Response
 
 from ingest_service.app.access import tenants_of
 from ingest_service.app.service import Service
+from ingest_service.artemis.messages import Text
 from ingest_service.domain.errors import IngestError
-from ingest_service.domain.unit import MAX_TEXT
 from ingest_service.web.plumbing import Refusal, parsed
 
 MAX_INPUTS = 2048
-Text = Annotated[str, Field(max_length=MAX_TEXT)]
 
 
 class EmbeddingRequest(BaseModel):
