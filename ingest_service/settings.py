@@ -86,9 +86,14 @@ class Settings(BaseSettings):
     sidecar_tls: Path | None = Field(
         None, description="Folder with `ca.crt`, `tls.crt` and `tls.key`, on both ends"
     )
-    profile: Literal["auto", "cpu", "gpu"] = Field("auto", description="Which models to load")
-    describe_model: str | None = Field(None, description="Hub name or folder of the vision model")
-    transcribe_model: str | None = Field(None, description="Hub name or folder of a Whisper model")
+    profile: Literal["auto", "cpu", "gpu-small", "gpu"] = Field("auto", description="Which models to load")
+    describe_model: str | None = Field(
+        None,
+        description="Hub name or folder of the vision model. Without one, the CPU profile describes nothing",
+    )
+    transcribe_model: str | None = Field(
+        None, description="Hub name or folder of a Parakeet or Whisper model"
+    )
     embed_model: str | None = Field(None, description="Hub name or folder of the embedding model")
     describe_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
     transcribe_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
