@@ -31,12 +31,15 @@ class Endpoint(BaseModel, extra="forbid"):
     model: str
     api_key: SecretStr | None = None
     api_version: str | None = None  # only Azure has one
+    tls: Path | None = None  # a folder like that of `sidecar_tls`
     local: bool = False
     concurrency: PositiveInt = 8
     batch_size: PositiveInt = 64
     input_cost: float = 0
     output_cost: float = 0
     options: dict[str, Any] = {}
+    query_prompt: str = ""
+    passage_prompt: str = ""
 
 
 class Settings(BaseSettings):
@@ -176,8 +179,11 @@ class Settings(BaseSettings):
             raise ValueError("Set both LECTURE_INGEST_TLS_CERT and LECTURE_INGEST_TLS_KEY, or neither.")
         if self.tls_cert and self.tls_key:
             check_certificate(None, self.tls_key, self.tls_cert)
-        if self.sidecar_tls:
-            check_certificate(*(self.sidecar_tls / name for name in TLS_FILES))
+        for model, endpoint in self.endpoints.items():
+            if endpoint.tls and not endpoint.url.startswith("https://"):
+                raise ValueError(f"The {model} endpoint has `tls`, so its `url` must start with https://.")
+        for folder in filter(None, [self.sidecar_tls, *(it.tls for it in self.endpoints.values())]):
+            check_certificate(*(folder / name for name in TLS_FILES))
         return self
 
     @model_validator(mode="after")

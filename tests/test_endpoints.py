@@ -1,5 +1,6 @@
 """Models at OpenAI-compatible endpoints, and our embedder as one."""
 
+import asyncio
 import json
 import threading
 
@@ -8,13 +9,21 @@ import openai
 import pytest
 
 from inference_sidecar.contract import Model
+from ingest_service.domain.errors import IngestError
+from ingest_service.domain.report import Report
 from ingest_service.infer import openai_format
+from ingest_service.infer.endpoint import EndpointModels
+from ingest_service.observe import metrics
+from ingest_service.settings import Endpoint, Settings
 from tests.support.api import UNIT, Job
-from tests.support.endpoint import ModelServer
+from tests.support.endpoint import ModelServer, chunk, complaint, infer, streamed
 from tests.support.media import pdf, scanned, wav
 from tests.support.processes import Server, until
+from tests.support.tls import Authority
 from tests.support.toy_models import toy_vector
 from tests.support.toy_sidecar import Toys, descendants
+
+PICTURE = b"\xff\xd8"
 
 
 @pytest.fixture
@@ -26,20 +35,18 @@ def models():
 def test_openai_s_client_sends_what_we_send_and_accepts_the_simulated_answers(models):
     client = openai.OpenAI(base_url=f"{models.url}/v1", api_key="key", _strict_response_validation=True)
     ours = {
-        model: openai_format.request(
-            model, [b"\xff\xd8" if model is Model.DESCRIBE else b"ab"], {"model": "m"}
-        )
+        model: openai_format.request(model, [PICTURE if model is Model.DESCRIBE else b"ab"], {"model": "m"})
         for model in (Model.EMBED, Model.DESCRIBE, Model.TRANSCRIBE)
     }
     with client:
         client.embeddings.create(**ours[Model.EMBED][1]["json"], encoding_format="float")
-        client.chat.completions.create(**ours[Model.DESCRIBE][1]["json"])
+        *_, last_chunk = client.chat.completions.create(**ours[Model.DESCRIBE][1]["json"])
         heard = client.audio.transcriptions.create(
             **ours[Model.TRANSCRIBE][1]["data"], **ours[Model.TRANSCRIBE][1]["files"]
         )
 
     assert [request.path for request in models.requests] == [f"/v1/{path}" for path, _ in ours.values()]
-    assert len(heard.segments) == 2
+    assert (len(heard.segments), last_chunk.usage.completion_tokens) == (2, 10)
 
 
 async def test_with_three_endpoints_there_is_no_sidecar_and_tokens_reach_artemis(
@@ -115,7 +122,9 @@ async def test_retry_after_is_honoured_but_only_inside_the_deadline(start, model
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        ((200, {"choices": [{"message": {"content": ""}}]}), "empty"),
+        (streamed(chunk(content="Half a"), end=b""), "broke off"),
+        (streamed(chunk(content="Half a"), chunk("abort")), "broke off"),
+        (streamed(chunk(content="Half a"), {"error": {"message": "The stream failed"}}), "stream failed"),
         ((200, b"<html>"), "not valid"),
         ((401, {"error": {"message": "Wrong key the-key"}}), "key was refused"),
         ((400, {"error": {"message": "No pictures here"}}), "No pictures here"),
@@ -130,6 +139,159 @@ async def test_fault_08_a_bad_answer_is_retried_and_never_becomes_an_empty_descr
 
     assert (error.reason, len(models.requests)) == ("SLIDE_VISION_FAILED", 3)
     assert (cause in error.message, "the-key" in error.message) == (True, False)
+
+
+@pytest.mark.parametrize("model", [Model.DESCRIBE, Model.OCR])
+@pytest.mark.parametrize(
+    ("answer", "tries"),
+    [
+        ((200, {"choices": [{"message": {"content": None}}]}), 3),
+        (streamed(chunk(reasoning="Let me think"), chunk("length")), 3),
+        (streamed(chunk(refusal="I cannot help with that."), chunk("stop")), 1),
+        (streamed(chunk(content="A wound that"), chunk("content_filter")), 1),
+        ((200, {"choices": [{"finish_reason": "content_filter"}]}), 1),
+        (complaint("The response was filtered", code="content_filter", param="prompt"), 1),
+        (complaint("Your input image is not allowed", code="content_policy_violation"), 1),
+    ],
+)
+async def test_an_input_that_is_declined_or_stays_unanswered_has_an_empty_output(
+    models, model, answer, tries
+):
+    models.interfere = lambda *_: answer
+
+    assert (await infer({"url": models.url}, model, PICTURE), len(models.requests)) == ([b""], tries)
+
+
+async def test_a_filtered_slide_and_filtered_summaries_do_not_fail_the_lecture(start, models):
+    def filtered(_, request):
+        if request is models.requests[0] or b"image_url" not in request.body:
+            return complaint("The response was filtered", code="content_filter")
+
+    api, models.interfere = await start(**models.settings("describe")), filtered
+    await api.publish(pdf("a", 3))
+
+    assert sorted(page.description[:8] for page in (await api.unit()).pages) == ["", "Describe", "Describe"]
+    assert (await api.search("p2")).hits[0].page_number == 2
+
+
+async def test_a_cut_off_description_ends_at_a_sentence_and_a_cut_off_page_counts_as_unread(models):
+    models.interfere = lambda *_: streamed(chunk(content="A\u2028tree. Its ro"), chunk("length"))
+
+    assert await infer({"url": models.url}, Model.DESCRIBE, PICTURE) == ["A\u2028tree.".encode()]
+    assert await infer({"url": models.url}, Model.OCR, PICTURE) == [b""]
+
+
+@pytest.mark.parametrize(
+    ("options", "cap"), [({}, 4000), ({"max_tokens": 50}, 50), ({"max_completion_tokens": 50}, 50)]
+)
+async def test_the_token_cap_goes_by_ollama_s_name_unless_the_server_refuses_that(models, options, cap):
+    models.interfere = lambda _, request: (
+        b'"max_tokens"' in request.body
+        and complaint("Unsupported parameter: 'max_tokens' is not supported with this model.")
+    )
+    written = await infer({"url": models.url, "options": options}, Model.DESCRIBE, b"one", b"two")
+    bodies = [json.loads(request.body) for request in models.requests]
+
+    assert written == [b"In short, one", b"In short, two"]
+    assert [(it.get("max_tokens"), it.get("max_completion_tokens")) for it in bodies] == [
+        (cap, None),
+        (None, cap),
+        (None, cap),
+    ]
+
+
+async def test_the_token_cap_holds_on_a_server_that_ignores_it(models):
+    endpoint = {"url": models.url, "options": {"max_tokens": 5}}
+
+    assert await infer(endpoint, Model.DESCRIBE, b"a tree. It has no end") == [b"In short, a tree."]
+
+
+async def test_a_field_is_not_given_up_for_a_complaint_that_remains_without_it(start, models):
+    api = await start(**models.settings("describe"))
+    models.interfere = lambda *_: complaint("max_tokens is too large for this prompt")
+
+    assert "too large" in (await api.ingest(pdf("a", 1))).error.message
+    models.interfere = lambda *_: None
+    await api.publish(pdf("a", 1))
+    assert "max_tokens" in json.loads(models.requests[-1].body)
+
+
+@pytest.mark.parametrize(
+    ("field", "message"),
+    [
+        ("stream", "Your organization must be verified to stream this model."),
+        ("stream_options", "Unrecognized request argument supplied: stream_options"),
+    ],
+)
+async def test_a_server_that_refuses_streaming_is_asked_without(models, field, message):
+    models.interfere = lambda _, request: json.loads(request.body).get(field) and complaint(message)
+    written = await infer({"url": models.url}, Model.DESCRIBE, b"one", b"two")
+
+    assert (written, len(models.requests)) == ([b"In short, one", b"In short, two"], 3)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "response_format 'verbose_json' is not compatible with model 'gpt-4o-transcribe'.",
+        "Currently do not support verbose_json for voxtral",
+    ],
+)
+async def test_a_transcriber_that_refuses_verbose_json_is_asked_for_json_whatever_its_name(models, message):
+    models.interfere = lambda _, request: b"verbose_json" in request.body and complaint(message)
+    azure = {"url": f"{models.url}/openai/deployments/ears", "model": "ears", "api_version": "2025-04-01"}
+    _, heard = await infer(azure, Model.TRANSCRIBE, bytes(32_000), bytes(64_000))
+
+    assert json.loads(heard) == {
+        "language": "de",
+        "segments": [{"start": 0, "end": 2, "text": "Guten Morgen."}],
+    }
+    assert len(models.requests) == 3
+
+
+async def test_an_embedder_s_prompts_are_in_its_card_and_only_that_for_passages_changes_its_identity():
+    async def card(**prompts):
+        client = EndpointModels(Endpoint(url="http://127.0.0.1", model="e5", **prompts), 1)
+        await client.close()
+        return await client.card(Model.EMBED)
+
+    plain, query, passage = await card(), await card(query_prompt="q: "), await card(passage_prompt="p: ")
+
+    assert plain.parameters == {"source": "e5", "options": "{}"}  # as stored indexes have recorded it
+    assert (query.parameters["query_prompt"], passage.parameters["passage_prompt"]) == ("q: ", "p: ")
+    assert plain.identity == query.identity != passage.identity
+
+
+async def test_a_job_shows_that_it_waits_for_a_cold_endpoint_and_counts_once(models):
+    report, endpoint = Report(), {"url": models.url}
+    models.interfere = lambda *_: (503, {})
+    calls = asyncio.gather(*(infer(endpoint, Model.DESCRIBE, it, report=report) for it in (b"a", b"b")))
+    await until(lambda: len(models.requests) >= 4)
+
+    def shown():
+        return report.stages["wait"].done, metrics.calls_waiting.collect()[0].samples[0].value
+
+    assert shown() == (0, 1)
+    models.interfere = lambda *_: None
+    assert (await calls, shown()) == ([[b"In short, a"], [b"In short, b"]], (1, 0))
+
+
+async def test_generation_keeps_no_connection_so_that_a_balancer_reaches_new_servers(models):
+    await infer({"url": models.url}, Model.DESCRIBE, b"text")
+    await infer({"url": models.url}, Model.EMBED, b"text")
+
+    assert [request.headers["Connection"] for request in models.requests] == ["close", "keep-alive"]
+
+
+async def test_with_tls_both_ends_show_a_certificate_and_a_stranger_s_is_not_waited_for(models, tmp_path):
+    ours, other = (Authority().issue(tmp_path / name, "127.0.0.1") for name in ("ours", "other"))
+    with pytest.raises(ValueError, match="must start with https"):
+        Settings(**models.settings("describe", tls=ours))
+    models.require_certificates(ours)
+
+    assert await infer({"url": models.url, "tls": ours}, Model.DESCRIBE, b"a") == [b"In short, a"]
+    with pytest.raises(IngestError, match="certificate verify failed"):
+        await infer({"url": models.url, "tls": other}, Model.DESCRIBE, b"a", wait_seconds=3600)
 
 
 async def test_supersession_closes_the_connection(start, models):
