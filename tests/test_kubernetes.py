@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import ssl
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,9 +16,20 @@ import pytest
 import yaml
 
 from benchmarks.burst import replay
-from inference_sidecar import installation
+from inference_sidecar import contract, installation
+from inference_sidecar.contract import Model
 from ingest_service.settings import Settings
-from tests.support.manifests import K8S, KUSTOMIZE, OVERLAYS, built, config_of, of_kind, triggers_of
+from tests.support.endpoint import ModelServer, infer
+from tests.support.manifests import (
+    K8S,
+    KUSTOMIZE,
+    OVERLAYS,
+    built,
+    config_of,
+    container_of,
+    of_kind,
+    triggers_of,
+)
 from tests.support.media import pdf
 from tests.support.monitor import scraped
 from tests.support.processes import COMMAND, ROOT, environment, free_port, run, until
@@ -32,13 +44,14 @@ ALERTS = yaml.safe_load((K8S / "monitoring/alerts.yaml").read_text())["groups"][
 PANELS = json.loads((K8S / "monitoring/dashboard.json").read_text())["panels"]
 HOSTS = {"sidecar": "127.0.1.1", "worker": "127.0.1.2", "api": "127.0.1.3"}
 TOKEN = "a" * 16
+WITH_VLLM = "gpu-vllm"
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
 def test_every_built_in_kind_fits_its_schema(overlay):
     manifests = [it for it in built(overlay) if it["kind"] != "ScaledObject"]
 
-    assert len(manifests) == 13
+    assert len(manifests) == (18 if overlay == WITH_VLLM else 13)
     for manifest in manifests:
         kubernetes_validate.validate(manifest, OLDEST_KUBERNETES, strict=True)
 
@@ -53,7 +66,7 @@ def test_every_scaler_fits_keda_s_schema(overlay):
     (version,) = yaml.safe_load(Path(os.environ["TEST_KEDA_CRD"]).read_text())["spec"]["versions"]
     scalers = of_kind(overlay, "ScaledObject")
 
-    assert scalers.keys() == {"sidecar", "worker"}
+    assert scalers.keys() == of_kind(overlay, "Deployment").keys() - {"api"}
     for name, scaler in scalers.items():
         jsonschema.validate(scaler, strict(version["schema"]["openAPIV3Schema"]))
         target = of_kind(overlay, "Deployment")[name]
@@ -68,33 +81,135 @@ def test_pods_are_confined_budgeted_and_hold_no_secret(overlay):
         (container,) = pod["containers"]
 
         assert (pod["securityContext"]["runAsNonRoot"], pod["enableServiceLinks"]) == (True, False)
-        assert container["securityContext"]["readOnlyRootFilesystem"]
+        assert (pod["securityContext"]["seccompProfile"], pod["automountServiceAccountToken"]) == (
+            {"type": "RuntimeDefault"},
+            False,
+        )
+        assert container["securityContext"] == {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        }
         assert (
             of_kind(overlay, "PodDisruptionBudget")[name]["spec"]["selector"]
             == deployment["spec"]["selector"]
         )
-        assert any("secretRef" in source for source in container["envFrom"]) == (name != "sidecar")
+        assert any("secretRef" in source for source in container.get("envFrom", [])) == (
+            name in ("api", "worker")
+        )
     assert not of_kind(overlay, "Secret")
     assert {name.removeprefix("LECTURE_INGEST_").lower() for name in config_of(overlay)} <= {
         *Settings.model_fields
     }
 
 
-def test_only_the_api_and_the_workers_may_reach_triton():
+@pytest.mark.parametrize(
+    ("overlay", "server", "callers"),
+    [("gpu", "sidecar", {"api", "worker"}), (WITH_VLLM, "vllm", {"worker"})],
+)
+def test_only_its_callers_may_reach_a_model_server(overlay, server, callers):
     labels = {
         name: it["spec"]["template"]["metadata"]["labels"]
-        for name, it in of_kind("gpu", "Deployment").items()
+        for name, it in of_kind(overlay, "Deployment").items()
     }
 
     def selected(selector):
         return {name for name, own in labels.items() if selector["matchLabels"].items() <= own.items()}
 
-    policies = [it["spec"] for it in of_kind("gpu", "NetworkPolicy").values()]
-    rules = [rule for it in policies if "sidecar" in selected(it["podSelector"]) for rule in it["ingress"]]
+    policies = [it["spec"] for it in of_kind(overlay, "NetworkPolicy").values()]
+    rules = [rule for it in policies if server in selected(it["podSelector"]) for rule in it["ingress"]]
     (rule,) = [rule for rule in rules if rule["ports"] != [{"port": "monitor"}]]
 
     assert all(peer.keys() == {"podSelector"} for peer in rule["from"])
-    assert {name for peer in rule["from"] for name in selected(peer["podSelector"])} == {"api", "worker"}
+    assert {name for peer in rule["from"] for name in selected(peer["podSelector"])} == callers
+
+
+@pytest.mark.parametrize(
+    ("overlay", "profile"),
+    [("cpu", "cpu"), ("gpu", "gpu"), ("gpu-small", "gpu-small"), (WITH_VLLM, "gpu-small")],
+)
+def test_each_overlay_names_its_profile_and_asks_for_a_gpu_if_that_needs_one(overlay, profile):
+    limits = container_of(overlay, "sidecar")["resources"]["limits"]
+
+    assert Settings(profile=config_of(overlay)["LECTURE_INGEST_PROFILE"]).profile == profile
+    assert ("nvidia.com/gpu" in limits) == (profile != "cpu")
+
+
+def vllm_flags():
+    return dict(flag.partition("=")[::2] for flag in container_of(WITH_VLLM, "vllm")["args"][1:])
+
+
+def vllm_endpoint():
+    return json.loads(config_of(WITH_VLLM)["LECTURE_INGEST_DESCRIBE_ENDPOINT"])
+
+
+def test_the_describe_endpoint_leads_to_vllm_and_a_job_waits_for_it_until_its_deadline():
+    vllm, endpoint, flags = container_of(WITH_VLLM, "vllm"), vllm_endpoint(), vllm_flags()
+    service = of_kind(WITH_VLLM, "Service")["vllm"]
+    (port,), (own_port,) = service["spec"]["ports"], vllm["ports"]
+    wait = float(config_of(WITH_VLLM)["LECTURE_INGEST_ENDPOINT_WAIT_SECONDS"])
+
+    assert endpoint["url"] == f"https://{service['metadata']['name']}:{port['port']}/v1"
+    assert (port["targetPort"], int(flags["--port"])) == (own_port["name"], own_port["containerPort"])
+    assert "clusterIP" not in service["spec"]  # a headless one would not balance
+    assert (endpoint["model"], endpoint["local"]) == (vllm["args"][0], True)
+    assert re.fullmatch(r"vllm/vllm-openai:v[\d.]+", vllm["image"])
+    assert {"name": "VLLM_NO_USAGE_STATS", "value": "1"} in vllm["env"]
+    assert wait >= Settings().job_seconds
+    for name in ("api", "worker", "sidecar", "vllm"):  # ours all read the settings, which check the folder
+        assert endpoint["tls"] in [it["mountPath"] for it in container_of(WITH_VLLM, name)["volumeMounts"]]
+
+
+def test_the_settings_beside_vllm_load_and_send_only_describe_elsewhere(monkeypatch, tmp_path):
+    for name, value in config_of(WITH_VLLM).items():
+        monkeypatch.setenv(name, value.replace("/tls/sidecar", str(tmp_path)))
+    Authority().issue(tmp_path)
+
+    assert list(Settings().endpoints) == [Model.DESCRIBE]
+
+
+@pytest.fixture
+def vllm_stand_in(tmp_path):
+    """The simulated endpoint, with the TLS that vLLM's flags ask for. `tmp_path` holds the secret."""
+    flags, folder = vllm_flags(), vllm_endpoint()["tls"]
+    assert [flags[f"--ssl-{name}"] for name in ("ca-certs", "keyfile", "certfile", "cert-reqs")] == [
+        *(f"{folder}/{name}" for name in contract.TLS_FILES),
+        str(ssl.CERT_REQUIRED.value),
+    ]
+    with ModelServer() as server:
+        server.require_certificates(Authority().issue(tmp_path, "127.0.0.1"))
+        yield server
+
+
+async def test_vllm_gets_the_sidecar_s_prompts_and_cap_and_decodes_greedily_without_thinking(
+    vllm_stand_in, tmp_path
+):
+    await infer(
+        vllm_endpoint() | {"url": vllm_stand_in.url, "tls": tmp_path}, Model.DESCRIBE, b"\xff", b"Trees"
+    )
+    slide, summary = bodies = [json.loads(request.body) for request in vllm_stand_in.requests]
+    picture, prompt = slide["messages"][0]["content"]
+
+    assert (picture["type"], prompt["text"]) == ("image_url", contract.DESCRIPTION_PROMPT)
+    assert summary["messages"] == [{"role": "user", "content": f"{contract.SUMMARY_PROMPT}\n\nTrees"}]
+    for body in bodies:
+        assert (body["max_tokens"], body["temperature"]) == (contract.DESCRIPTION_TOKENS, 0)
+        assert body["chat_template_kwargs"] == {"enable_thinking": False}
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+@pytest.mark.parametrize("probe", ["startupProbe", "readinessProbe", "livenessProbe"])
+def test_vllm_s_probes_show_a_certificate_and_pass_only_while_it_is_healthy(vllm_stand_in, tmp_path, probe):
+    command = [
+        word.replace(vllm_endpoint()["tls"], str(tmp_path)).replace(
+            f":{vllm_flags()['--port']}/", f":{vllm_stand_in.server_port}/"
+        )
+        for word in container_of(WITH_VLLM, "vllm")[probe]["exec"]["command"]
+    ]
+
+    assert subprocess.run(command, env={"PATH": os.environ["PATH"]}).returncode == 0
+    vllm_stand_in.is_healthy = False
+    assert subprocess.run(command, env={"PATH": os.environ["PATH"]}).returncode != 0
 
 
 @with_prometheus

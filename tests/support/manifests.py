@@ -23,8 +23,13 @@ def built(overlay):
 
 
 def of_kind(overlay, kind):
-    """By the end of their names: api, worker, sidecar."""
+    """By the end of their names: api, worker, sidecar, vllm."""
     return {it["metadata"]["name"].rpartition("-")[2]: it for it in built(overlay) if it["kind"] == kind}
+
+
+def container_of(overlay, name):
+    (container,) = of_kind(overlay, "Deployment")[name]["spec"]["template"]["spec"]["containers"]
+    return container
 
 
 def config_of(overlay):

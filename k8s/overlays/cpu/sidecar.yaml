@@ -10,5 +10,5 @@ spec:
           env:
             - { name: OMP_NUM_THREADS, value: "2" } # or torch takes a thread for every core of the node
           resources:
-            requests: { cpu: "2", memory: 4Gi }
-            limits: { memory: 8Gi }
+            requests: { cpu: "2", memory: 3Gi }
+            limits: { memory: 5Gi }

@@ -11,6 +11,6 @@ spec:
         - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
       containers:
         - name: main
-          resources: # the models need a GPU of 40 GB
+          resources: # the profile `gpu` needs a GPU of 40 GB
             requests: { cpu: "4", memory: 24Gi }
             limits: { memory: 48Gi, nvidia.com/gpu: 1 }
