@@ -56,7 +56,7 @@ lock: | $(UV)
 
 .venv/.installed: .venv/.service
 ifneq ($(TORCH),default)
-	$(INSTALL) --torch-backend $(TORCH) torch || echo "No $(TORCH) build of torch; taking the default one."
+	$(INSTALL) --torch-backend $(TORCH) torch torchvision || echo "No $(TORCH) build of torch; taking the default one."
 endif
 	$(INSTALL) --editable '.[sidecar]'
 	touch $@
