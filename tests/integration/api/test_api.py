@@ -77,7 +77,7 @@ def test_the_docs_list_every_reason_with_its_code_and_every_setting():
 
 def test_the_guarantees_name_tests_that_exist():
     named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/guarantees.md").read_text()))
-    sources = "".join(file.read_text() for file in (ROOT / "tests").glob("test_*.py"))
+    sources = "".join(file.read_text() for file in (ROOT / "tests").rglob("test_*.py"))
 
     assert named
     assert named <= set(re.findall(r"def (test_\w+)", sources))
