@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ingest_service.domain.extracts import terms_in
 from ingest_service.domain.lecture import NO_PAGE, Lecture, Passage
-from ingest_service.read.sequence import posteriors
+from ingest_service.read.recording.sequence import posteriors
 
 JUMP = 0.01
 CONFIDENT = 0.5

@@ -12,11 +12,11 @@ from ingest_service.observe import traces
 from ingest_service.pipeline.passages import slide_passages
 from ingest_service.pipeline.run import Run
 from ingest_service.read import pages
-from ingest_service.read.characters import clean
-from ingest_service.read.deck import Slide, sections_of, slides_of
-from ingest_service.read.figures import views_to_read
-from ingest_service.read.language import language_of
-from ingest_service.read.layout import Line, PageLayout, View, on_page
+from ingest_service.read.deck.figures import views_to_read
+from ingest_service.read.deck.language import language_of
+from ingest_service.read.deck.slides import Slide, sections_of, slides_of
+from ingest_service.read.document.characters import clean
+from ingest_service.read.document.layout import Line, PageLayout, View, on_page
 from ingest_service.read.probe import Kind
 from ingest_service.read.sources import Opened, Reader
 from ingest_service.tasks import blocking, for_each, task_group

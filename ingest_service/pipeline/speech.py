@@ -8,10 +8,10 @@ from inference_sidecar.contract import Model
 from ingest_service.domain.lecture import Segment
 from ingest_service.observe import traces
 from ingest_service.pipeline.run import Run
-from ingest_service.read import audio
 from ingest_service.read.formats import transcript
 from ingest_service.read.formats.transcript import Transcript
 from ingest_service.read.probe import Kind
+from ingest_service.read.recording import audio
 from ingest_service.read.sources import Opened
 from ingest_service.tasks import blocking, for_each
 

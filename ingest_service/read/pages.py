@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from PIL import Image
 
 from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.read.document.layout import Box, PageLayout, View, around
 from ingest_service.read.file import File
-from ingest_service.read.layout import Box, PageLayout, View, around
 from ingest_service.read.probe import format_named
 
 
@@ -69,6 +69,6 @@ def _in_pixels(box: Box, picture: Image.Image) -> tuple[int, int, int, int]:
 
 
 def timeline(film: File, deck: File) -> Iterator[float | list[tuple[float, int]]]:
-    from ingest_service.read.film import timeline  # only this process loads OpenCV
+    from ingest_service.read.recording.film import timeline  # only this process loads OpenCV
 
     return timeline.timeline(film, deck)

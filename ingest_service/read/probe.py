@@ -10,9 +10,9 @@ from enum import StrEnum
 from types import ModuleType
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read import audio
 from ingest_service.read.file import File
 from ingest_service.read.formats import text, transcript
+from ingest_service.read.recording import audio
 
 HEAD_BYTES = 4096
 STRAY_BYTES = 2

@@ -11,8 +11,8 @@ from cachetools import FIFOCache, LRUCache
 
 from ingest_service.domain.job import Source
 from ingest_service.read import pages
+from ingest_service.read.document.layout import PageLayout
 from ingest_service.read.file import File, Limits
-from ingest_service.read.layout import PageLayout
 from ingest_service.read.probe import Probe, probe
 from ingest_service.read.processes import in_process
 

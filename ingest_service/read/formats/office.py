@@ -10,7 +10,7 @@ from lxml import etree
 from PIL import Image, ImageOps
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read.characters import clean
+from ingest_service.read.document.characters import clean
 from ingest_service.read.file import File, Limits
 
 MAX_UNPACKED_MIB = 2048

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ingest_service.read.layout import WHOLE, Line, PageLayout
+from ingest_service.read.document.layout import WHOLE, Line, PageLayout
 
 HEADINGS_KEPT = 2
 

@@ -14,10 +14,10 @@ import pymupdf
 from PIL import Image
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read import characters
+from ingest_service.read.document import characters
+from ingest_service.read.document.layout import Box, Line, PageLayout, Picture, View, around, on_page
 from ingest_service.read.file import File, Limits
 from ingest_service.read.formats.pdf_digest import Digests
-from ingest_service.read.layout import Box, Line, PageLayout, Picture, View, around, on_page
 
 HAS_PAGES = True
 # Without the flag that preserves them, ligatures come out as plain letters.

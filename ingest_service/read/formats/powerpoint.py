@@ -11,10 +11,10 @@ from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.oxml.ns import qn
 from pptx.shapes.group import GroupShape
 
-from ingest_service.read.characters import clean
+from ingest_service.read.document.characters import clean
+from ingest_service.read.document.layout import WHOLE, Box, Line, PageLayout, Picture, View, on_page
 from ingest_service.read.file import File
 from ingest_service.read.formats import office
-from ingest_service.read.layout import WHOLE, Box, Line, PageLayout, Picture, View, on_page
 
 Place = Callable[[float, float], tuple[float, float]]
 

@@ -10,10 +10,10 @@ from itertools import islice
 from markdown_it import MarkdownIt
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read.characters import clean
+from ingest_service.read.document.characters import clean
+from ingest_service.read.document.layout import WHOLE, Line, PageLayout
 from ingest_service.read.file import File
 from ingest_service.read.formats.outline import Outline
-from ingest_service.read.layout import WHOLE, Line, PageLayout
 
 HAS_PAGES = False
 ENCODINGS = ["utf-8", "windows-1252"]  # unless a byte order mark names another

@@ -9,10 +9,10 @@ from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, ValidationErro
 
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.lecture import NO_NUMBER, Segment
-from ingest_service.read.characters import clean
+from ingest_service.read.deck.language import language_of
+from ingest_service.read.document.characters import clean
 from ingest_service.read.file import File
 from ingest_service.read.formats.text import content
-from ingest_service.read.language import language_of
 
 _TIME = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,3}))?"
 TIMING = re.compile(rf"\s*{_TIME}\s*-{{1,2}}>\s*{_TIME}(?:\s.*)?")

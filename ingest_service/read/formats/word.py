@@ -10,10 +10,10 @@ import docx
 from docx.oxml.ns import qn
 from PIL import Image
 
+from ingest_service.read.document.layout import WHOLE, PageLayout, Picture, View
 from ingest_service.read.file import File
 from ingest_service.read.formats import office
 from ingest_service.read.formats.outline import Outline
-from ingest_service.read.layout import WHOLE, PageLayout, Picture, View
 
 HAS_PAGES = False
 WRAPPERS = {"sdt", "sdtContent", "customXml", "ins", "moveTo"}

@@ -11,7 +11,7 @@ from ingest_service.demo import sample
 from ingest_service.domain.lecture import Segment
 from ingest_service.pipeline.alignment import on_screen
 from ingest_service.read.file import File
-from ingest_service.read.film.timeline import timeline
+from ingest_service.read.recording.film.timeline import timeline
 from tests.support.api import UNIT
 from tests.support.film import SPEAKER, STYLES, Studio, film, page_at
 from tests.support.iris import SEGMENTS, SPEECH

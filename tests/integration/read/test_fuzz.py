@@ -23,14 +23,15 @@ from ingest_service.domain.unit import tenant_of, without_credentials
 from ingest_service.infer import openai_format
 from ingest_service.pipeline.passages import speech_passages
 from ingest_service.pipeline.slides import written_passages
-from ingest_service.read import audio, pages
-from ingest_service.read.deck import sections_of, slides_of
-from ingest_service.read.figures import views_to_read
+from ingest_service.read import pages
+from ingest_service.read.deck.figures import views_to_read
+from ingest_service.read.deck.slides import sections_of, slides_of
 from ingest_service.read.file import File, Limits
 from ingest_service.read.formats import transcript
 from ingest_service.read.links import hls, youtube
 from ingest_service.read.links.addresses import parse_link
 from ingest_service.read.probe import Kind, probe
+from ingest_service.read.recording import audio
 from tests.support.media import noise, pdf, recording, scanned, subtitles, wav
 from tests.support.office import handout, packed, parts_of, presentation
 

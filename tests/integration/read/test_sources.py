@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from ingest_service.domain.errors import IngestError
 from ingest_service.ledger import jobs
 from ingest_service.read import pages
-from ingest_service.read.deck import sections_of
+from ingest_service.read.deck.slides import sections_of
 from ingest_service.read.file import File
 from ingest_service.read.formats import transcript
 from ingest_service.read.probe import OLE, probe

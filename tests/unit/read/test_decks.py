@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from ingest_service.domain.lecture import Page, Segment
 from ingest_service.pipeline.passages import SLIDE_BYTES, TITLE_CHARACTERS, slide_passages, speech_passages
 from ingest_service.read import pages
-from ingest_service.read.characters import clean, has_doubled_formulas
-from ingest_service.read.deck import slides_of
-from ingest_service.read.figures import views_to_read
+from ingest_service.read.deck.figures import views_to_read
+from ingest_service.read.deck.slides import slides_of
+from ingest_service.read.document.characters import clean, has_doubled_formulas
+from ingest_service.read.document.layout import View
 from ingest_service.read.file import File
-from ingest_service.read.layout import View
 from tests.support.media import written
 
 FOOT, HEAD = (640, 392), (640, 22)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ingest_service.read.audio import windows
 from ingest_service.read.file import File
+from ingest_service.read.recording.audio import windows
 from tests.support.media import RATE, noise, recording
 
 

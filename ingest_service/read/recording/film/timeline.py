@@ -10,13 +10,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ingest_service.domain.lecture import NO_PAGE
+from ingest_service.read.document.layout import View
 from ingest_service.read.file import File
-from ingest_service.read.film import screen
-from ingest_service.read.film.frames import Frames
-from ingest_service.read.film.likeness import HEIGHT, WIDTH, Likeness, Pages, Pixels
 from ingest_service.read.formats import pdf
-from ingest_service.read.layout import View
-from ingest_service.read.sequence import posteriors
+from ingest_service.read.recording.film import screen
+from ingest_service.read.recording.film.frames import Frames
+from ingest_service.read.recording.film.likeness import HEIGHT, WIDTH, Likeness, Pages, Pixels
+from ingest_service.read.recording.sequence import posteriors
 
 FRAME_PIXELS = 640
 # Of a page's presence: enough to call it shown, and enough to look no further.

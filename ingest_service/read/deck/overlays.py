@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ingest_service.domain.lecture import NO_NUMBER, Page
-from ingest_service.read.layout import Box, Picture
+from ingest_service.read.document.layout import Box, Picture
 
 
 @dataclass(frozen=True)

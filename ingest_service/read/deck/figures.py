@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
-from ingest_service.read.layout import WHOLE, Box, PageLayout, Picture, View, around, on_page
+from ingest_service.read.document.layout import WHOLE, Box, PageLayout, Picture, View, around, on_page
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from typing import Any
 import av
 import numpy as np
 
-from ingest_service.read import audio
 from ingest_service.read.file import File
+from ingest_service.read.recording import audio
 
 KEYFRAME_SECONDS = 2
 SAMPLE_SECONDS = 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ingest_service.read.layout import FOOTER, Box, PageLayout
+from ingest_service.read.document.layout import FOOTER, Box, PageLayout
 
 _WORD = r"(?:(?:slide|page|folie|seite|nr\.|no\.|p\.|s\.|#):?\s*)?"
 _CHAPTER = r"(?:[0-9]{1,2}\s?[-.\u2013]\s?)??"  # "3-12" is the twelfth slide of chapter 3

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from ingest_service.read.characters import SOFT_HYPHEN
-from ingest_service.read.layout import Line
+from ingest_service.read.document.characters import SOFT_HYPHEN
+from ingest_service.read.document.layout import Line
 
 BROKEN = re.compile(rf"(?<![^\W\d_])([^\W\d_]+)([-\u2010{SOFT_HYPHEN}])$")
 FIRST_WORD = re.compile(r"[^\W\d_]+")

@@ -5,7 +5,7 @@ from itertools import groupby
 from statistics import median
 from typing import NamedTuple
 
-from ingest_service.read.layout import Box, Line, around
+from ingest_service.read.document.layout import Box, Line, around
 
 MAX_BLOCKS = 300  # more are the labels of a map or a plot, which have no order
 CELL_CHARACTERS = 24

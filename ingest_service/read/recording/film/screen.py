@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ingest_service.read.film.likeness import HEIGHT, WIDTH, Pixels
+from ingest_service.read.recording.film.likeness import HEIGHT, WIDTH, Pixels
 
 PAGE_PIXELS, FRAME_PIXELS = 640, 960
 PAGE_FEATURES, FRAME_FEATURES = 400, 1000

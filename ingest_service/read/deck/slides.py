@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ingest_service.domain.lecture import NO_NUMBER, NO_PAGE, Page
-from ingest_service.read import figures, overlays, paragraphs
-from ingest_service.read.layout import FOOTER, Box, Line, PageLayout
-from ingest_service.read.order import in_reading_order
-from ingest_service.read.page_numbers import PrintedNumber, printed_numbers
+from ingest_service.read.deck import figures, overlays
+from ingest_service.read.deck.page_numbers import PrintedNumber, printed_numbers
+from ingest_service.read.document.layout import FOOTER, Box, Line, PageLayout
+from ingest_service.read.typeset import paragraphs
+from ingest_service.read.typeset.order import in_reading_order
 
 TITLE_AREA = 0.6
 THIN = 0.015

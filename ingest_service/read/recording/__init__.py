@@ -1,0 +1,1 @@
+"""Sound and film: windows of speech, and which slide was on screen."""
