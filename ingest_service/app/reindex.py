@@ -8,7 +8,7 @@ from ingest_service.app.service import INDEX_FOLDER, assembled
 from ingest_service.domain.errors import invalid
 from ingest_service.domain.report import Report
 from ingest_service.jobs.reindex import reindex
-from ingest_service.ledger import migrations, replicas
+from ingest_service.ledger import facts, replicas
 from ingest_service.settings import Settings
 
 
@@ -24,12 +24,12 @@ async def move_units(settings: Settings, on_unit: Callable[[int, int], None]) ->
             await service.embedder.card(urgent=True)
         else:
             await service.models.card(Model.EMBED, urgent=True)
-        await ledger.write(migrations.set_fact, "index", "moving")  # `serve` refuses half an index
+        await ledger.write(facts.put, "index", "moving")  # `serve` refuses half an index
         if not settings.weaviate_url:  # the ledger holds all that is in it
             shutil.rmtree(settings.data / INDEX_FOLDER)
             await service.index.open()
         report = await reindex(
             ledger, service.locks, service.pipeline, service.embedder, service.publisher, on_unit
         )
-        await ledger.write(migrations.set_fact, "index", await service.index_identity())
+        await ledger.write(facts.put, "index", await service.index_identity())
         return report

@@ -26,7 +26,7 @@ from ingest_service.jobs.reaper import Reaper
 from ingest_service.jobs.records import JobRecords
 from ingest_service.jobs.retention import Retention
 from ingest_service.jobs.worker import Worker
-from ingest_service.ledger import migrations, replicas
+from ingest_service.ledger import facts, migrations, replicas
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
 from ingest_service.pipeline.lecture import Pipeline
@@ -109,7 +109,7 @@ class Service:
         in_sidecar = next(model for model in (Model.EMBED, Model.OCR) if model not in settings.endpoints)
         self.health = health.Health(
             {
-                "ledger": partial(ledger.read, migrations.fact, "format"),
+                "ledger": partial(ledger.read, facts.get, "format"),
                 "index": partial(index.fact, "identity"),
                 "sidecar": partial(models.card, in_sidecar, urgent=True),
                 # Only Artemis is told; the others learn it from their calls.
@@ -152,13 +152,14 @@ class Service:
 
     async def _check_stores(self) -> None:
         """A ledger with another index or other files would find nothing, and say nothing."""
-        if not await self.ledger.write(migrations.agrees, "index", await self.index_identity()):
+        index, blobs = await self.index_identity(), await self.blobs.identity()
+        if await self.ledger.write(facts.setdefault, "index", index) != index:
             raise IngestError(
                 Reason.INDEX_MISMATCH,
                 "The ledger's units are in another index, or a reindex has not finished. Replicas must "
                 "share one Weaviate or one --data. To move the units here, run `lecture-ingest reindex`.",
             )
-        if not await self.ledger.write(migrations.agrees, "blobs", await self.blobs.identity()):
+        if await self.ledger.write(facts.setdefault, "blobs", blobs) != blobs:
             raise IngestError(
                 Reason.BLOB_STORE_UNAVAILABLE,
                 "The ledger's files are in another store. Give all replicas the same "

@@ -11,14 +11,13 @@ from ingest_service.artemis.intake import Intake
 from ingest_service.artemis.peer import Peer, Unreachable
 from ingest_service.artemis.puller import Puller
 from ingest_service.domain.unit import tenant_of
-from ingest_service.ledger import migrations
+from ingest_service.ledger import facts
 from ingest_service.tasks import in_background, repeat
 
 
 async def boot_id(service: Service) -> str:
     """One for all replicas and restarts. Jobs outlive both, and a new id would make Artemis requeue them."""
-    await service.ledger.write(migrations.agrees, "boot id", str(uuid.uuid4()))
-    return str(await service.ledger.read(migrations.fact, "boot id"))
+    return await service.ledger.write(facts.setdefault, "boot id", str(uuid.uuid4()))
 
 
 @asynccontextmanager

@@ -113,3 +113,13 @@ def internal(error: Exception) -> Failure:
 
 def invalid(message: str) -> IngestError:
     return IngestError(Reason.INVALID_REQUEST, message)
+
+
+def refuse_newer(store: str, stored: int, current: int) -> None:
+    """Raise FORMAT_TOO_NEW if a later release wrote the store."""
+    if stored > current:
+        raise IngestError(
+            Reason.FORMAT_TOO_NEW,
+            f"The {store} has format {stored}, and this release reads up to {current}. "
+            "Upgrade lecture-ingest.",
+        )

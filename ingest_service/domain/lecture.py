@@ -49,7 +49,7 @@ class PassageKind(StrEnum):
     DESCRIPTION = "DESCRIPTION"
     SPEECH = "SPEECH"
     FAQ = "FAQ"
-    # Of a slide with its speech, and of the unit. They are for Iris, and repeat what we search.
+    # Of a slide with its speech, and of the unit. They are not searched, since they repeat the others.
     SUMMARY = "SUMMARY"
     OVERVIEW = "OVERVIEW"
 
@@ -77,7 +77,7 @@ class Faq:
 
     @property
     def passage(self) -> Passage:
-        """Joined as Iris joins them for its own vectors."""
+        """Join question and answer. The separator is that of the rows already in a shared index."""
         return Passage(PassageKind.FAQ, f"{self.question} : {self.answer}")
 
 
@@ -93,17 +93,18 @@ class Lecture:
     version: int = 0
     warnings: list[str] = field(default_factory=list)
     faq: Faq | None = None
+    pipeline_version: int = PIPELINE_VERSION  # of the release that made it
 
     @property
-    def artemis_numbers(self) -> dict[int, int]:
-        """By page, the number through which Artemis and Iris join speech to it. Without any printed
-        numbers nothing would join, so those of such a deck are its positions."""
+    def citation_numbers(self) -> dict[int, int]:
+        """Map each page to the number by which a transcript refers to it: the printed number, or the
+        page's position if the deck prints none."""
         is_numbered = any(page.display_number != NO_NUMBER for page in self.pages)
         return {it.number: it.display_number if is_numbered else it.number for it in self.pages if it.number}
 
     @property
     def quality(self) -> float:
-        """Iris's measure: the share of pages that have some length, and are not garbled."""
+        """Return the share of pages that have some length, and are not garbled."""
         texts = [f"{page.text} {page.description}".strip() for page in self.pages]
         solid = (
             len(text) >= SOLID_CHARACTERS and 2 * sum(map(str.isalnum, text)) >= len(text) for text in texts

@@ -74,7 +74,7 @@ class Ingestion:
 
 def _numbered_transcript(lecture: Lecture) -> Checkpoint:
     # Artemis sends these back as facts, and a wrong guess would then reveal speech about a hidden slide.
-    known = {} if lecture.aligned_by_meaning else lecture.artemis_numbers
+    known = {} if lecture.aligned_by_meaning else lecture.citation_numbers
     numbered = [replace(it, display_number=known.get(it.page) or NO_NUMBER) for it in lecture.transcript]
     return Checkpoint(lecture.speech_language, numbered)
 
@@ -82,7 +82,7 @@ def _numbered_transcript(lecture: Lecture) -> Checkpoint:
 def _succeed(tx: Transaction, job: Job, report: Report, lecture: Lecture) -> bool:
     """True if the job's names changed the unit's."""
     require_owner(tx, job)
-    record, numbers = units.take(tx, job.unit), lecture.artemis_numbers
+    record, numbers = units.take(tx, job.unit), lecture.citation_numbers
     report.warnings, report.display_numbers = lecture.warnings, list(numbers.values())
     jobs.change(tx, job.id, report=report)
     callbacks.note_transcript(tx, job.id, "aligned", partial(_numbered_transcript, lecture))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from ingest_service.ledger import jobs, migrations
+from ingest_service.ledger import facts, jobs
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.tables import units, workers
 
@@ -30,9 +30,9 @@ def free_slots(tx: Transaction, dead_seconds: float, but_for: str = "") -> int:
 def leads(tx: Transaction, duty: str, replica: str) -> bool:
     """Whether a duty that only one may have is this replica's. It keeps it for as long as it lives."""
     tx.serialise(duty)
-    leader = migrations.fact(tx, f"leader of {duty}")
+    leader = facts.get(tx, f"leader of {duty}")
     if leader != replica and not tx.scalar(sa.select(workers.c.id).where(workers.c.id == leader)):
-        migrations.set_fact(tx, f"leader of {duty}", leader := replica)
+        facts.put(tx, f"leader of {duty}", leader := replica)
     return leader == replica
 
 

@@ -1,4 +1,4 @@
-"""The ledger's schema. A change here needs a step in `migrations`. Times are epoch seconds."""
+"""The ledger's schema. A change here needs a step in `steps.py`. Times are epoch seconds."""
 
 from typing import Any
 
@@ -79,6 +79,7 @@ units = sa.Table(
     sa.Column("publication", sa.Text),
     sa.Column("live_job", sa.Text),
     sa.Column("signature", sa.Text),
+    sa.Column("pipeline_version", sa.Integer),  # as in the live lecture, so that listing units is cheap
     sa.Column("settings", Stored(UnitSettings), nullable=False, default=UnitSettings()),
     sa.Column("concealed", Stored(dict[int, float]), nullable=False, default={}),
     # Whether Iris's settings were imported, and whether its rows are ours to remove.

@@ -26,6 +26,7 @@ class UnitRecord:
     publication: str | None
     live_job: str | None
     signature: str | None
+    pipeline_version: int | None
     settings: UnitSettings
     concealed: dict[int, float]
     imported: bool
@@ -129,14 +130,15 @@ def go_live(
     _empty_journal(tx, unit)
     row = {"lecture": content.lecture, "vectors": content.vectors, "concealed": concealed}
     tx.execute(sa.insert(publications), {"id": publication, "unit_key": unit.key, **row})
-    change(tx, unit, unit=unit, publication=publication, concealed=concealed, managed=True)
+    live = {"publication": publication, "pipeline_version": content.lecture.pipeline_version}
+    change(tx, unit, unit=unit, concealed=concealed, managed=True, **live)
 
 
 def withdraw(tx: Transaction, unit: UnitKey) -> None:
     """The unit has no content from now on; its rows in the index are leftovers."""
     _empty_journal(tx, unit)
     set_live_job(tx, unit, None, signature=None)
-    change(tx, unit, publication=None, concealed={}, managed=True)
+    change(tx, unit, publication=None, pipeline_version=None, concealed={}, managed=True)
     check_soon(tx, unit)
 
 

@@ -40,14 +40,14 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
     """The deck with its speech, whose passages are embedded."""
     segments = heard.segments
     if heard.is_aligned:
-        last_page = {number: page for page, number in shown.artemis_numbers.items() if number != NO_NUMBER}
+        last_page = {number: page for page, number in shown.citation_numbers.items() if number != NO_NUMBER}
         segments = [replace(it, page=last_page.get(it.display_number, NO_PAGE)) for it in segments]
     elif timeline:
         segments = await blocking(on_screen, segments, timeline)
     passages = await blocking(speech_passages, segments, shown.pages)
     await run.embed(passages)
     names_slides = any(it.display_number > 0 for it in heard.segments)
-    is_guessed = bool(passages and shown.artemis_numbers and not names_slides and not timeline)
+    is_guessed = bool(passages and shown.citation_numbers and not names_slides and not timeline)
     if is_guessed:
         # Passages keep their bounds, so that a changed deck leaves their vectors as they are.
         found = await blocking(meaning.pages_for, passages, shown, run.vectors)

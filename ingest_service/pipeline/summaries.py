@@ -66,7 +66,7 @@ def _topics(lecture: Lecture) -> Iterator[Topic]:
     steps = defaultdict(list)
     for page in lecture.pages:
         steps[page.slide].append(page)
-    numbers = lecture.artemis_numbers
+    numbers = lecture.citation_numbers
     for pages in steps.values():
         own = [(page, passage) for page in pages for passage in on_page[page.number]]
         written = [

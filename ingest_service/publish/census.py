@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ingest_service.domain.holdings import Chunk, FaqRow, Gate, Holdings
-from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, PIPELINE_VERSION, Lecture, PassageKind
+from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, Lecture, PassageKind
 from ingest_service.domain.unit import Scope, UnitKey
 from ingest_service.index.base import Index, row_id
 from ingest_service.ledger import units
@@ -59,7 +59,7 @@ class Census:
 
 def _add(holdings: Holdings, lecture: Lecture, record: units.UnitRecord, present: set[str]) -> None:
     """For an index that stores only what is searched. The ledger stands for the rest."""
-    publication, numbers = record.publication or "", lecture.artemis_numbers
+    publication, numbers = record.publication or "", lecture.citation_numbers
     # Which overlay steps are searched changes with what is hidden, so only the others must be there.
     needed = lecture.searched(())
     kept = [
@@ -69,7 +69,7 @@ def _add(holdings: Holdings, lecture: Lecture, record: units.UnitRecord, present
     speech = [passage for passage in kept if passage.kind is PassageKind.SPEECH]
     expected = sum(passage.kind in CHUNK_KINDS for passage in lecture.passages)
     holdings.gates.append(
-        Gate(lecture.fingerprint, expected, PIPELINE_VERSION, lecture.quality, lecture.language)
+        Gate(lecture.fingerprint, expected, lecture.pipeline_version, lecture.quality, lecture.language)
     )
     holdings.chunks += (
         Chunk(it.page, numbers.get(it.page, NO_NUMBER), publication, lecture.version) for it in chunks

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, PIPELINE_VERSION, Faq, Passage, PassageKind
+from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, Faq, Passage, PassageKind
 from ingest_service.domain.unit import Metadata, UnitKey, UnitSettings, Visibility, without_credentials
 from ingest_service.index.base import Publication, row_id
 from ingest_service.index.weaviate.schema import CHUNKS, FAQS, SEGMENTS, SPEECH, UNITS
@@ -52,7 +52,7 @@ def identity(unit: UnitKey) -> dict[str, int]:
 def content_objects(publication: Publication) -> Iterator[Object]:
     """Everything but the unit row."""
     lecture = publication.content.lecture
-    printed = lecture.artemis_numbers
+    printed = lecture.citation_numbers
     summaries: dict[tuple[int, int], tuple[int, dict[str, Any]]] = {}
     for position, passage in enumerate(lecture.passages):
         is_chunk = passage.kind in CHUNK_KINDS
@@ -135,7 +135,7 @@ def unit_object(publication: Publication) -> Object:
         "content_fingerprint": lecture.fingerprint,
         "ingestion_run_id": publication.id,
         "course_language": lecture.language,
-        "ingestion_pipeline_version": PIPELINE_VERSION,
+        "ingestion_pipeline_version": lecture.pipeline_version,
         "quality_score": lecture.quality,
         "ingest_withheld_speech": sum(
             lecture.passages[at].kind is PassageKind.SPEECH for at in publication.concealed

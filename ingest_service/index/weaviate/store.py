@@ -11,7 +11,7 @@ from weaviate.classes.init import Auth
 from weaviate.classes.query import Filter
 from weaviate.exceptions import UnexpectedStatusCodeError
 
-from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.errors import IngestError, Reason, refuse_newer
 from ingest_service.domain.holdings import FaqRow, Holdings
 from ingest_service.domain.unit import Scope, UnitKey, UnitSettings, is_tenant
 from ingest_service.index.base import Index, Match, Matches, Publication, Query, Row
@@ -19,7 +19,6 @@ from ingest_service.index.weaviate import census, objects, schema
 from ingest_service.index.weaviate.collection import Collection, equal_to, translated
 from ingest_service.index.weaviate.schema import CHUNKS, FACTS, FAQS, SEGMENTS, SPEECH, UNITS
 from ingest_service.ledger.locks import Permit
-from ingest_service.ledger.migrations import refuse_newer
 from ingest_service.tasks import blocking
 
 T = TypeVar("T")

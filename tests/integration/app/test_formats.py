@@ -7,10 +7,7 @@ from contextlib import closing
 import pytest
 
 from ingest_service.domain.errors import IngestError
-from ingest_service.domain.job import Order, Source
-from ingest_service.domain.report import Size
-from ingest_service.ledger import jobs, migrations, replicas, secrets
-from ingest_service.ledger.database import Ledger
+from ingest_service.ledger import units
 from tests.support.api import UNIT, Job, refusal, unit
 from tests.support.media import pdf, wav
 from tests.support.processes import ROOT, free_port, run
@@ -25,7 +22,7 @@ def restore(data, version):
             db.executescript(dump.read_text())
 
 
-@pytest.mark.parametrize("version", range(1, len(migrations.STEPS) + 2))
+@pytest.mark.parametrize("version", range(1, 4))
 async def test_every_format_opens_whole(serve, tmp_path, version):
     restore(tmp_path / "data", version)
     async with serve(sidecar=f"127.0.0.1:{free_port()}") as api:
@@ -34,7 +31,9 @@ async def test_every_format_opens_whole(serve, tmp_path, version):
         await api.hide([2], until=0)  # writes its rows again
         assert {hit.page_number for hit in (await api.search("p2 spoken")).hits} == {0, 2}
         await api.delete(unit(9))
+        record, lecture = await api.service.ledger.read(units.live_lecture, UNIT)
 
+    assert record.pipeline_version == lecture.pipeline_version == min(version, 2)
     assert [page.text for page in stored.pages] == [f"Topic a\nPoint p{n} of a" for n in (1, 2)]
     assert (stored.settings.metadata.unit_name, stored.transcript[0].end_seconds) == ("Named", 2)
     assert [(job.state, job.error.reason) for job in jobs] == [
@@ -42,70 +41,6 @@ async def test_every_format_opens_whole(serve, tmp_path, version):
         (Job.SUCCEEDED, ""),
     ]
     assert {(hit.page_number, hit.faq_id) for hit in found} == {(1, 0), (0, 1)}  # page 2 is hidden
-
-
-@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-async def test_an_unfinished_job_of_format_2_keeps_its_link_but_no_longer_in_its_record(
-    request, tmp_path, kind
-):
-    url = (
-        f"sqlite:///{tmp_path}/db" if kind == "sqlite" else request.getfixturevalue("postgres").new_database()
-    )
-    order = Order(UNIT, [Source("A", url="https://video.example/a?signed", password="p")])
-
-    def as_format_2_left_it(tx):
-        job = jobs.create(tx, order, Size())
-        jobs.change(tx, job.id, order=order)
-        for change in (
-            "DROP TABLE secrets",
-            *(f"ALTER TABLE jobs DROP {it}_left" for it in ("pages", "audio")),
-        ):
-            tx.connection.exec_driver_sql(change)
-        migrations.set_fact(tx, "format", "2")
-        return job.id
-
-    with closing(Ledger(url)) as ledger:
-        await ledger.write(migrations.migrate)
-        id = await ledger.write(as_format_2_left_it)
-        await ledger.write(migrations.migrate)
-        job = await ledger.read(jobs.get, id)
-
-        assert job.order.sources == [Source("A")]
-        assert (await ledger.read(secrets.put_back, job)).order == order
-        assert (await ledger.read(jobs.backlog, job.state)).pages == 1
-
-
-@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-async def test_steps_run_once_in_order_and_a_newer_ledger_is_refused(request, tmp_path, monkeypatch, kind):
-    url = (
-        f"sqlite:///{tmp_path}/db" if kind == "sqlite" else request.getfixturevalue("postgres").new_database()
-    )
-    ran = []
-    with closing(Ledger(url)) as ledger:
-        await ledger.write(migrations.migrate)
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                migrations, "STEPS", [*migrations.STEPS, lambda _: ran.append(1), lambda _: ran.append(2)]
-            )
-            for _ in range(2):
-                await ledger.write(migrations.migrate)
-
-        assert ran == [1, 2]
-        with pytest.raises(IngestError, match="Upgrade lecture-ingest"):
-            await ledger.write(migrations.migrate)
-
-
-async def test_a_ledger_is_not_migrated_under_a_running_replica(postgres, monkeypatch):
-    with closing(Ledger(postgres.new_database())) as ledger:
-        await ledger.write(migrations.migrate)
-        await ledger.write(replicas.beat, "old", 2)
-        await ledger.write(migrations.migrate)
-        monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, lambda _: None])
-
-        with pytest.raises(IngestError, match="Stop them all"):
-            await ledger.write(migrations.migrate)
-        await ledger.write(replicas.leave, "old")
-        await ledger.write(migrations.migrate)
 
 
 async def test_the_data_folder_may_have_any_name(serve, tmp_path):

@@ -3,10 +3,12 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from weaviate.classes.query import Filter
 
+from ingest_service.domain.lecture import PIPELINE_VERSION
 from tests.support.api import Gate, unit
 from tests.support.artemis import Artemis
 from tests.support.iris import CHUNKS, FAQS, SEGMENTS, SPEECH, UNITS
@@ -42,11 +44,30 @@ async def test_blank_pages_overlays_and_withheld_speech_are_healthy(stores, conn
             "segmentPageMax": 3,
             "transcriptionCount": 1,
             "nullDisplayCount": 0,
-            "pipelineVersion": 2,
+            "pipelineVersion": PIPELINE_VERSION,
             "qualityScore": 0,
             "truncated": False,
             "courseLanguage": entry["courseLanguage"],
         }
+
+
+async def test_a_unit_keeps_the_version_of_the_pipeline_that_made_it(stores, connect, artemis):
+    api = await connect(**stores)
+    pipeline = api.service.pipeline
+
+    async def as_an_earlier_release(plan):
+        del pipeline.content
+        content = await pipeline.content(plan)
+        return replace(content, lecture=replace(content.lecture, pipeline_version=PIPELINE_VERSION - 1))
+
+    pipeline.content = as_an_earlier_release
+    for number in (1, 2):
+        await artemis.ended(await artemis.push(number, pdf("a")))
+    await artemis.update("visibility", 1, slides=HIDDEN)  # this release writes its rows again
+    census = await artemis.census()
+
+    assert [entry["pipelineVersion"] for entry in census["units"]] == [PIPELINE_VERSION - 1, PIPELINE_VERSION]
+    assert await artemis.findings() == {1: "quality"}
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from ingest_service.domain.errors import LedgerUnavailable
-from ingest_service.ledger import migrations
+from ingest_service.ledger import facts
 from ingest_service.ledger.database import THREADS, Ledger
 from tests.support.api import BASE_URL, Job, refusal, unit
 from tests.support.media import pdf
@@ -112,7 +112,7 @@ async def test_calls_do_not_pile_up_behind_a_ledger_that_says_nothing():
     ):
         attempts = []
         sa.event.listen(ledger.engine, "do_connect", lambda *_: attempts.append(1))
-        calls = (ledger.read(migrations.fact, "format") for _ in range(40))
+        calls = (ledger.read(facts.get, "format") for _ in range(40))
         outcomes = await asyncio.gather(*calls, return_exceptions=True)
 
     assert {type(outcome) for outcome in outcomes} == {LedgerUnavailable}
