@@ -10,7 +10,7 @@ import triton_python_backend_utils as backend
 
 from inference_sidecar import contract, cores
 from inference_sidecar.batch import Batch, BatchModel
-from inference_sidecar.pulse import Pulse
+from inference_sidecar.heartbeat import Heartbeat
 
 
 class Adapter:
@@ -26,14 +26,14 @@ class Adapter:
         if self._name != contract.Model.EMBED:
             cores.be_nice()
         self._model = self.model_class(parameters)
-        self._pulse = Pulse(self._name)
+        self._heartbeat = Heartbeat(self._name)
 
     def execute(self, requests: list[Any]) -> list[Any]:
-        self._pulse.busy = self._pulse.advanced = True
+        self._heartbeat.busy = self._heartbeat.advanced = True
         try:
             return self._answer(requests)
         finally:
-            self._pulse.busy = False
+            self._heartbeat.busy = False
 
     def _answer(self, requests: list[Any]) -> list[Any]:
         inputs: list[bytes] = []
@@ -45,7 +45,7 @@ class Adapter:
         unreported = list(zip(requests, rows, strict=True))
 
         def cancelled() -> set[int]:
-            self._pulse.advanced = True
+            self._heartbeat.advanced = True
             pairs = zip(requests, rows, strict=True)
             return {row for request, own in pairs if request.is_cancelled() for row in own}
 

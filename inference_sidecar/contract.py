@@ -20,7 +20,9 @@ IDENTITY = "identity"
 
 SAMPLE_RATE = 16_000
 WINDOW_SECONDS = 30
-# Whisper's own signs of text made up for noise, wherever it runs.
+# The parameters that name a model's weights, by hub name or folder, and those that get their folders.
+SOURCES = {"source": "path", "fallback": "fallback_path", "listener": "listener_path"}
+# Whisper's own signs of text made up for noise.
 NO_SPEECH, UNSURE = 0.6, -1.0
 
 # The authority, the key and the certificate, named as in a Kubernetes secret.
@@ -48,6 +50,10 @@ class Model(StrEnum):
     EMBED = "embed"
 
 
+class SidecarError(Exception):
+    """A sidecar or one of its models cannot start. The message says why, for the operator."""
+
+
 def is_picture(item: bytes) -> bool:
     return item.startswith(b"\xff")  # as a JPEG does, and UTF-8 never
 
@@ -59,8 +65,9 @@ def whole_sentences(text: str) -> str:
 
 
 def identity(parameters: Mapping[str, str]) -> str:
-    """A digest of everything in a model's configuration that decides its results."""
-    deciding = {name: value for name, value in parameters.items() if name != "query_prompt"}
-    if "weights" in deciding:  # the same weights are the same model, wherever they came from
-        del deciding["source"], deciding["path"]
+    """Digest everything in a model's configuration that decides its stored results."""
+    ignored = {"gpu_share", "query_prompt"}
+    if "weights" in parameters:  # the same weights are the same model, wherever they came from
+        ignored |= {*SOURCES, *SOURCES.values()}
+    deciding = {name: value for name, value in parameters.items() if name not in ignored}
     return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:24]

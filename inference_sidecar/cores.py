@@ -1,7 +1,7 @@
 """Shares a CPU between the models, each of which is a process with a thread for every core.
 
 Side by side they would take each other's cores at every layer, and all be slower. So the large models
-take turns, a batch each, and they are nice, so that the embedder and the service answer searches first.
+use them one batch at a time, and they are nice, so that the embedder and the service answer searches first.
 """
 
 import fcntl
@@ -26,13 +26,13 @@ def be_nice() -> None:
 
 
 @contextmanager
-def turn(batch: Batch) -> Iterator[None]:
-    """Entered early if all rows are cancelled meanwhile."""
+def reserved(batch: Batch) -> Iterator[None]:
+    """Wait until no other large model computes, or until all rows are cancelled."""
     if not (directory := os.environ.get(DIRECTORY_VARIABLE)):
         yield
         return
-    with Path(directory, "turn").open("wb") as own:
-        with Path(directory, "next").open("wb") as place:  # so that whoever just had a turn queues up too
+    with Path(directory, "cores").open("wb") as own:
+        with Path(directory, "next").open("wb") as place:  # so that whoever just had them queues up too
             for lock in (place, own):
                 while not _take(lock) and batch.live():
                     time.sleep(POLL_SECONDS)

@@ -5,6 +5,7 @@ The supervisor holds the other end of that pipe, so even its death by SIGKILL en
 
 import argparse
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from inference_sidecar import cores, installation
-from inference_sidecar.contract import TLS_FILES, Model
+from inference_sidecar.contract import TLS_FILES
 
 # Or glibc maps and unmaps every large tensor, and the page faults take a fifth of a model's time.
 ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
@@ -36,8 +37,10 @@ def _end_process_group() -> NoReturn:
     raise AssertionError("SIGKILL cannot be survived")
 
 
-def _end_with_input() -> None:
+def _end_with_input(socket_folder: Path | None) -> None:
     sys.stdin.buffer.read()
+    if socket_folder:
+        shutil.rmtree(socket_folder, ignore_errors=True)
     _end_process_group()
 
 
@@ -53,17 +56,10 @@ def _tls_flags(folder: Path | None) -> list[str]:
 
 
 def _serve(options: argparse.Namespace) -> None:
-    from inference_sidecar import repository  # slow, and the supervisor imports this module
-
-    sources = {model: source for model in Model if (source := getattr(options, model))}
     models, backends = options.directory / "models", options.directory / "backends"
-    repository.prepare(
-        options.repository or repository.TEMPLATE,
-        models,
-        options.profile,
-        sources,
-        options.without.split(","),
-    )
+    # Not strictly ready, or the server would count as down while a further model loads.
+    on_demand = ["--model-control-mode=explicit", "--strict-readiness=false"]
+    on_demand += (f"--load-model={name}" for name in options.load)
     installation.link_backends(backends)
     status = subprocess.call(
         [
@@ -75,6 +71,7 @@ def _serve(options: argparse.Namespace) -> None:
             f"--grpc-address={options.host}",
             f"--grpc-port={options.port}",
             *_tls_flags(options.tls),
+            *(on_demand if options.socket_folder else []),
             "--allow-http=false",
             "--allow-metrics=false",
             "--exit-timeout-secs=1",
@@ -83,7 +80,7 @@ def _serve(options: argparse.Namespace) -> None:
         env=ALLOCATOR
         | {cores.DIRECTORY_VARIABLE: str(options.directory)}
         | dict(os.environ)
-        | installation.environment(),
+        | installation.environment(options.directory / "libraries"),
     )
     print(f"Triton exited with status {status}", flush=True)
 
@@ -94,13 +91,10 @@ def main() -> None:
     parser.add_argument("--port", required=True)
     parser.add_argument("--tls", type=Path)
     parser.add_argument("--directory", type=Path, required=True)
-    parser.add_argument("--profile", required=True)
-    parser.add_argument("--repository", type=Path)
-    parser.add_argument("--without", default="")
-    for model in Model:
-        parser.add_argument(f"--{model}")
+    parser.add_argument("--socket-folder", type=Path, help="load models on demand, behind a socket in there")
+    parser.add_argument("--load", action="append", default=[], help="then, a model to load at once")
     options = parser.parse_args()
-    threading.Thread(target=_end_with_input, daemon=True).start()
+    threading.Thread(target=_end_with_input, args=(options.socket_folder,), daemon=True).start()
     try:
         _serve(options)
     except Exception:

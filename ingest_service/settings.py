@@ -90,6 +90,7 @@ class Settings(BaseSettings):
         None, description="Folder with `ca.crt`, `tls.crt` and `tls.key`, on both ends"
     )
     profile: Literal["auto", "cpu", "gpu-small", "gpu"] = Field("auto", description="Which models to load")
+    device: Literal["auto", "cpu"] = Field("auto", description="`cpu` runs any profile without a GPU")
     describe_model: str | None = Field(
         None,
         description="Hub name or folder of the vision model. Without one, the CPU profile describes nothing",
@@ -102,7 +103,7 @@ class Settings(BaseSettings):
     transcribe_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
     embed_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
     skip_models: list[Literal["ocr", "describe"]] = Field(
-        [], description="JSON list of models not to call: `ocr`, `describe`"
+        [], description="JSON list of models not to load or call: `ocr`, `describe`"
     )
     model_repository: Path | None = Field(None, description="A Triton repository in place of ours")
 

@@ -2,8 +2,7 @@
 
 import io
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,15 +14,18 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, StaticCache
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from inference_sidecar.batch import Batch
-from inference_sidecar.contract import is_picture
+from inference_sidecar.contract import is_picture, whole_sentences
+from inference_sidecar.models import kernels
 from inference_sidecar.models.decoding import Continuation, greedy
-from inference_sidecar.models.loading import DEVICE, GENERATIVE_DTYPE, load, location
-from inference_sidecar.models.memory import in_its_turn
-from inference_sidecar.models.replay import RECORDER, Recorder
+from inference_sidecar.models.device import Device, in_parts
+from inference_sidecar.models.loading import load
+from inference_sidecar.models.replay import Recorder, recorder_for
 
 MATERIAL = "@material@"
 MAX_MATERIAL_TOKENS = 6000
-PROMPT_MIB = 300  # of GPU memory, with a 9B model
+# GPU memory for a prompt with a 9B model: 300 MiB for a slide, and 1.5 GB for the longest material.
+STATE_MIB, TOKEN_MIB = 150, 0.23
+PICTURE_TOKENS = 830  # a slide of 1,024 by 768 pixels with its prompt
 
 
 @dataclass
@@ -37,14 +39,38 @@ class Prompt:
 
 class Describer:
     def __init__(self, parameters: Mapping[str, str]) -> None:
-        self._processor = AutoProcessor.from_pretrained(
-            location(parameters), **json.loads(parameters["processor_options"])
-        )
-        self._model = load(AutoModelForImageTextToText, parameters, GENERATIVE_DTYPE)
+        self._device, folder = Device(parameters), parameters["path"]
+        kernels.choose(self._device)
+        self._processor = AutoProcessor.from_pretrained(folder, **json.loads(parameters["processor_options"]))
+        self._model = load(AutoModelForImageTextToText, folder, self._device, parameters.get("int8", ""))
+        self._ends = self._end_tokens()
         self._max_tokens = int(parameters["max_tokens"])
         self._prompt = self._chat({"type": "image"}, {"type": "text", "text": parameters["prompt"]})
         request = f"{parameters.get('summary_prompt', '')}\n\n{MATERIAL}"
         self._around_material = self._chat({"type": "text", "text": request}).split(MATERIAL)
+        self._try_out(int(parameters["image_size"]))
+
+    def _end_tokens(self) -> set[int]:
+        """Find the tokens that end an answer. A checkpoint may state only the one that ends a document."""
+        tokenizer, stated = self._processor.tokenizer, self._model.generation_config.eos_token_id
+        turns = [
+            {"role": role, "content": [{"type": "text", "text": text}]}
+            for role, text in (("user", "?"), ("assistant", MATERIAL))
+        ]
+        after_answer = self._processor.apply_chat_template(turns).rpartition(MATERIAL)[2]
+        special = {token for token, added in tokenizer.added_tokens_decoder.items() if added.special}
+        closing = [it for it in tokenizer.encode(after_answer, add_special_tokens=False) if it in special]
+        return {*(stated if isinstance(stated, list) else [stated]), tokenizer.eos_token_id, *closing[:1]} - {
+            None
+        }
+
+    @torch.inference_mode()
+    def _try_out(self, pixels: int) -> None:
+        """Answer a slide and a text for three tokens: after the prompt, a plain step and a recorded one."""
+        Image.new("RGB", (pixels, pixels * 9 // 16), "white").save(slide := io.BytesIO(), "JPEG")
+        batch = Batch([slide.getvalue(), b"A first text"])
+        inputs = {row: partial(self._inputs, item) for row, item in enumerate(batch.inputs)}
+        describe(self._model, batch, inputs, 3, (), recorder_for(self._model))
 
     def _chat(self, *content: dict[str, str]) -> str:
         return self._processor.apply_chat_template(
@@ -53,40 +79,58 @@ class Describer:
 
     @torch.inference_mode()
     def __call__(self, batch: Batch) -> dict[int, bytes]:
-        return in_its_turn(batch, self._describe, PROMPT_MIB)
+        def row_mib(row: int) -> float:
+            item = batch.inputs[row]
+            return prompt_mib(PICTURE_TOKENS if is_picture(item) else len(self._tokens_to_summarise(item)))
+
+        with self._device.reserved(batch):
+            return in_parts(batch, self._describe, self._device.room_mib(), row_mib)
 
     def _describe(self, batch: Batch) -> dict[int, bytes]:
         inputs = {row: partial(self._inputs, batch.inputs[row]) for row in batch.live()}
-        written = describe(self._model, batch, inputs, self._max_tokens)
+        written = describe(
+            self._model, batch, inputs, self._max_tokens, self._ends, recorder_for(self._model)
+        )
         return {row: self._text(tokens).encode() for row, tokens in written.items()}
 
     def _inputs(self, item: bytes) -> Any:
         if not is_picture(item):
-            encode = partial(self._processor.tokenizer.encode, add_special_tokens=False)
-            before, after = map(encode, self._around_material)
-            # A marker of the chat format, quoted on a slide, is text.
-            material = encode(item.decode(), split_special_tokens=True)[:MAX_MATERIAL_TOKENS]
-            tokens = torch.tensor([before + material + after], device=DEVICE)
+            tokens = torch.tensor([self._tokens_to_summarise(item)], device=self._device.name)
             return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
         image = Image.open(io.BytesIO(item), formats=["JPEG"]).convert("RGB")
-        return self._processor(text=[self._prompt], images=[[image]], return_tensors="pt").to(DEVICE)
+        return self._processor(text=[self._prompt], images=[[image]], return_tensors="pt").to(
+            self._device.name
+        )
+
+    def _tokens_to_summarise(self, item: bytes) -> list[int]:
+        encode = partial(self._processor.tokenizer.encode, add_special_tokens=False)
+        before, after = map(encode, self._around_material)
+        # A marker of the chat format, quoted on a slide, is text.
+        return before + encode(item.decode(), split_special_tokens=True)[:MAX_MATERIAL_TOKENS] + after
 
     def _text(self, tokens: list[int]) -> str:
         text = " ".join(self._processor.decode(tokens, skip_special_tokens=True).split())
-        whole_sentences = re.match(r".*[.!?](?= )", text)
-        return whole_sentences[0] if whole_sentences and len(tokens) >= self._max_tokens else text
+        return whole_sentences(text) if len(tokens) >= self._max_tokens else text
+
+
+def prompt_mib(tokens: int) -> float:
+    return STATE_MIB + TOKEN_MIB * tokens
 
 
 def describe(
-    model: Any, batch: Batch, inputs: Mapping[int, Any], max_tokens: int, recorder: Recorder | None = RECORDER
+    model: Any,
+    batch: Batch,
+    inputs: Mapping[int, Any],
+    max_tokens: int,
+    ends: Collection[int],
+    recorder: Recorder | None = None,
 ) -> dict[int, list[int]]:
     """Generate for each row. `inputs` holds a function per row that runs the processor."""
     # One picture at a time costs little speed, and lets a cancelled one stop without its batch-mates.
     encoded = {row: batch.attempt([row], lambda rows: _encode(model, inputs[rows[0]]())) for row in inputs}
     prompts = {row: prompt for row, prompt in encoded.items() if prompt}
     started = batch.attempt(prompts, partial(_prefill, model, prompts, max_tokens, recorder))
-    ends = model.generation_config.eos_token_id
-    return greedy(batch, *started, ends if isinstance(ends, list) else [ends], max_tokens) if started else {}
+    return greedy(batch, *started, ends, max_tokens) if started else {}
 
 
 def _encode(model: Any, inputs: Mapping[str, Any]) -> Prompt:
@@ -123,4 +167,6 @@ def _prefill(
         use_cache=True,
         logits_to_keep=1,
     )
+    if not output.logits.isfinite().all():  # as when float16 overflows; the text would be "!!!"
+        raise FloatingPointError("The vision model's output is not finite.")
     return rows, Continuation(model, cache, positions, mask, recorder), output.logits[:, -1].argmax(dim=-1)

@@ -1,57 +1,43 @@
-"""Text to unit vectors, with a sentence-transformers checkpoint."""
+"""Text to unit vectors."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-import torch
-from transformers import AutoModel, AutoTokenizer
-from transformers.utils.hub import cached_file
+import numpy as np
 
 from inference_sidecar.batch import Batch
-from inference_sidecar.models.loading import DEVICE, load, location
-from inference_sidecar.models.memory import in_parts
+from inference_sidecar.models.bert import Int8Encoder
 
-MAX_TOKENS = 512
-TEXT_MIB = 30  # of GPU memory
+# The weights whose vectors were measured in int8: granite-embedding-107m-multilingual.
+BEAR_INT8 = {"9fed8f9d2f99191296c142d970a54a1b529daa71a35114a2afffe38d77a8d60c"}
 
 
 class Embedder:
+    """The default model runs in int8 on the CPU of every machine, and any other in sentence-transformers."""
+
     def __init__(self, parameters: Mapping[str, str]) -> None:
-        self._tokenizer = AutoTokenizer.from_pretrained(location(parameters))
-        # No int8, and float32 between layers: an index must not depend on the hardware that filled it.
-        self._model = load(AutoModel, parameters, torch.float32)
-        pooling_file = cached_file(location(parameters), "1_Pooling/config.json")
-        pooling = json.loads(Path(str(pooling_file)).read_bytes())
-        self._first_token_only = bool(pooling.get("pooling_mode_cls_token"))
-        if not (self._first_token_only or pooling.get("pooling_mode_mean_tokens")):
-            raise ValueError("The embedding model must use CLS or mean pooling.")
-        if self._first_token_only and self._model.config.model_type in ("bert", "roberta", "xlm-roberta"):
-            # After the last attention, no other token matters.
-            after_attention = self._model.encoder.layer[-1].attention.output
-            after_attention.register_forward_pre_hook(lambda _, inputs: tuple(it[:, :1] for it in inputs))
-
-    @torch.inference_mode()
-    def __call__(self, batch: Batch) -> dict[int, bytes]:
-        return in_parts(
-            batch, lambda part: part.attempt(part.live(), partial(self._embed, part)) or {}, TEXT_MIB
-        )
-
-    def _embed(self, batch: Batch, rows: list[int]) -> dict[int, bytes]:
-        encoded = self._tokenizer(
-            [batch.inputs[row].decode() for row in rows],
-            padding=True,
-            pad_to_multiple_of=16,  # each new shape costs the CPU a kernel to compile
-            truncation=True,
-            max_length=min(MAX_TOKENS, self._tokenizer.model_max_length),
-            split_special_tokens=True,  # "</s>" on a slide is text
-            return_tensors="pt",
-        ).to(DEVICE)
-        states = self._model(**encoded).last_hidden_state
-        if self._first_token_only:
-            pooled = states[:, 0]
+        folder = Path(parameters["path"])
+        self._embed: Callable[[Batch], dict[int, bytes]]
+        if parameters["weights"] in BEAR_INT8 and (folder / "sentencepiece.bpe.model").exists():
+            self._embed = partial(_embed_in_int8, Int8Encoder(folder))
         else:
-            pooled = (states * encoded["attention_mask"][..., None]).sum(dim=1)
-        vectors = torch.nn.functional.normalize(pooled).cpu().numpy()
-        return {row: vector.tobytes() for row, vector in zip(rows, vectors, strict=True)}
+            from inference_sidecar.models.sentence_model import SentenceModel  # imports torch
+
+            self._embed = SentenceModel(parameters)
+        if not np.isfinite(np.frombuffer(self(Batch([b"A first text"]))[0], np.float32)).all():
+            raise ValueError("The embedding model gives vectors that are not finite.")
+
+    def __call__(self, batch: Batch) -> dict[int, bytes]:
+        return self._embed(batch)
+
+
+def _embed_in_int8(encoder: Int8Encoder, batch: Batch) -> dict[int, bytes]:
+    def embed(rows: list[int]) -> dict[int, bytes]:
+        rows = sorted(rows, key=lambda row: -len(batch.inputs[row]))  # so that the cores finish together
+        states = encoder.session.map(encoder.first_state, [batch.inputs[row].decode() for row in rows])
+        return {
+            row: (state / np.linalg.norm(state)).tobytes() for row, state in zip(rows, states, strict=True)
+        }
+
+    return batch.attempt(batch.live(), embed) or {}

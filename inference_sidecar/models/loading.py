@@ -1,46 +1,63 @@
-"""Puts a model on the best device, with cancellation points throughout."""
+"""Puts a model on its device, with cancellation points throughout."""
 
-from collections.abc import Mapping
+import ctypes
+from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from safetensors import safe_open
 
 from inference_sidecar.batch import checkpoint
 from inference_sidecar.models import cpu
-
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-if DEVICE.type == "cpu":
-    GENERATIVE_DTYPE = torch.bfloat16 if cpu.HAS_BFLOAT16 else torch.float32
-else:
-    GENERATIVE_DTYPE = (
-        torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    )
+from inference_sidecar.models.device import Device
 
 LARGE_INPUT = 1 << 24
 
 transformers.logging.disable_progress_bar()
 
 
-def location(parameters: Mapping[str, str]) -> str:
-    return parameters.get("path", parameters["source"])
-
-
-def load(model_class: Any, parameters: Mapping[str, str], dtype: torch.dtype) -> Any:
-    return prepared(
-        model_class.from_pretrained(location(parameters), dtype=dtype, use_safetensors=True),
-        parameters.get("int8", ""),
+def load(model_class: Any, folder: str, device: Device, in_int8: str = "") -> Any:
+    """Load a checkpoint straight onto its device. `in_int8` is as for `cpu.pack`."""
+    model = model_class.from_pretrained(
+        folder, dtype=device.dtype, device_map=device.name, use_safetensors=True, use_kernels=False
     )
+    return prepared(model, device, in_int8)
 
 
-def prepared(model: Any, in_int8: str = "") -> Any:
-    if DEVICE.type == "cpu" and cpu.HAS_ONEDNN:
+def prepared(model: Any, device: Device, in_int8: str = "") -> Any:
+    if not device.is_gpu and cpu.HAS_ONEDNN:
         cpu.pack(model, in_int8)
         model.set_attn_implementation(cpu.ATTENTION)
+        release_memory()
+    return cancellable(model, device)
+
+
+def cancellable(model: Any, device: Device) -> Any:
     for module in model.modules():
         if isinstance(module, torch.nn.Linear | cpu.FastLinear | torch.nn.Conv1d | torch.nn.Conv2d):
-            module.register_forward_pre_hook(checkpoint if DEVICE.type == "cpu" else _checkpoint_in_step)
-    return model.to(DEVICE).eval()
+            module.register_forward_pre_hook(_checkpoint_in_step if device.is_gpu else checkpoint)
+    return model.eval()
+
+
+def leave_on_disk(model: Any, table: str, folder: str) -> None:
+    """Map a large lookup table from its file, in the file's type, so that only the rows in use take memory.
+
+    The other parameters are copied, since they may keep a mapping alive whose pages have all been read.
+    """
+    for name, parameter in model.named_parameters():
+        if name != table:
+            parameter.data = parameter.data.clone()
+    for file in Path(folder).glob("*.safetensors"):
+        with safe_open(file, "pt") as weights:
+            if table in weights.keys():  # noqa: SIM118  # not a dict
+                model.get_parameter(table).data = weights.get_tensor(table)
+    release_memory()
+
+
+def release_memory() -> None:
+    """Return freed memory to the system. glibc keeps whatever lies between blocks that are in use."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 def _checkpoint_in_step(module: Any, inputs: tuple[torch.Tensor, ...]) -> None:

@@ -19,14 +19,19 @@ CORES = len(os.sched_getaffinity(0))
 
 
 class Session:
-    def __init__(self, file: Path, side_by_side: bool = False) -> None:
+    def __init__(self, model: Path | bytes, side_by_side: bool = False) -> None:
         """Small inputs do better `side_by_side`, on a core each."""
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # a stopped run would be logged as an error
         options.intra_op_num_threads = 1 if side_by_side else CORES
         # Models share the cores, so a thread without work must not spin.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            model,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # four times slower than its parts
+        )
         self._input = self._session.get_inputs()[0].name
         self._threads = ThreadPoolExecutor(CORES if side_by_side else 1)
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map

@@ -45,7 +45,7 @@ class Recogniser:
         self._outline = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
 
     def __call__(self, batch: Batch) -> dict[int, bytes]:
-        with cores.turn(batch):
+        with cores.reserved(batch):
             read = {
                 row: batch.attempt([row], lambda rows: self._lines(batch.inputs[rows[0]]))
                 for row in batch.live()

@@ -38,7 +38,8 @@ def cuda_graph(step: Callable[[], T]) -> tuple[T, Callable[[], T]]:
     return again(), again
 
 
-RECORDER: Recorder | None = cuda_graph if torch.cuda.is_available() else None
+def recorder_for(model: Any) -> Recorder | None:
+    return cuda_graph if model.device.type == "cuda" else None
 
 
 class Replay(Generic[T]):

@@ -8,6 +8,7 @@ from inference_sidecar.contract import Model
 from ingest_service.app.sidecar import running, supervisor_for
 from ingest_service.infer.base import Models
 from ingest_service.infer.endpoint import EndpointModels
+from ingest_service.infer.local import LocalTriton
 from ingest_service.infer.pool import Pool
 from ingest_service.infer.router import Router
 from ingest_service.infer.triton import Triton
@@ -22,11 +23,23 @@ async def models_for(settings: Settings, corner: Path) -> AsyncIterator[Models]:
             hosts[model] = remote = EndpointModels(endpoint, settings.endpoint_wait_seconds)
             stack.push_async_callback(remote.close)
         if settings.needs_sidecar:
-            if not (names := settings.sidecars):
-                names = [(await stack.enter_async_context(running(supervisor_for(settings, corner)))).address]
-            pool = Pool(names, settings.sidecar_tls, settings.sidecar_wait_seconds or settings.job_seconds)
-            await stack.enter_async_context(pool.watching())
-            hosts = dict.fromkeys(Model, Triton(pool)) | hosts
+            hosts = dict.fromkeys(Model, await stack.enter_async_context(_sidecars(settings, corner))) | hosts
         else:  # the vision model reads scans too
             hosts[Model.OCR] = hosts[Model.DESCRIBE]
         yield Router(hosts)
+
+
+@asynccontextmanager
+async def _sidecars(settings: Settings, corner: Path) -> AsyncIterator[Models]:
+    """Connect to the sidecars that the settings name, or else start one."""
+    wait_seconds = settings.sidecar_wait_seconds or settings.job_seconds
+    if settings.sidecars:
+        pool = Pool(settings.sidecars, settings.sidecar_tls, wait_seconds)
+        async with pool.watching():
+            yield Triton(pool)
+        return
+    async with running(supervisor_for(settings, corner)) as supervisor:
+        pool = Pool([supervisor.address], supervisor.tls, wait_seconds)
+        local = LocalTriton(pool, supervisor)
+        async with pool.watching(), local.running():
+            yield local

@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from inference_sidecar.contract import Model
 from ingest_service.app import certificate, health
 from ingest_service.app.access import Rates
 from ingest_service.app.folder import ledger_url, own_corner
@@ -106,12 +105,11 @@ class Service:
         ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, patience)
         self.worker = Worker(settings, self.replica, ledger, queue, ingestion)
         self.reaper = Reaper(settings, self.replica, ledger, locks, queue, publisher)
-        in_sidecar = next(model for model in (Model.EMBED, Model.OCR) if model not in settings.endpoints)
         self.health = health.Health(
             {
                 "ledger": partial(ledger.read, facts.get, "format"),
                 "index": partial(index.fact, "identity"),
-                "sidecar": partial(models.card, in_sidecar, urgent=True),
+                "sidecar": models.check,
                 # Only Artemis is told; the others learn it from their calls.
                 **({"embedder": partial(embedder.card, urgent=True)} if settings.artemis else {}),
             }

@@ -4,27 +4,29 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from inference_sidecar.contract import Model
-from inference_sidecar.supervisor import SidecarError, SidecarOptions, Supervisor
+from inference_sidecar.contract import Model, SidecarError
+from inference_sidecar.supervisor import SidecarOptions, Supervisor
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.settings import Settings
 
 
 def supervisor_for(settings: Settings, corner: Path, is_alone: bool = False) -> Supervisor:
-    """One that is alone is for others to call, at the address in the settings."""
+    """Configure a sidecar. One that is alone is for others to call, and loads all its models first."""
     return Supervisor(
         SidecarOptions(
             directory=corner,
-            host=settings.sidecar_host if is_alone else "127.0.0.1",
-            port=settings.port if is_alone else 0,
+            host=settings.sidecar_host,
+            port=settings.port,
             tls=settings.sidecar_tls,
             profile=settings.profile,
+            device=settings.device,
             sources={
                 model: source for model in Model if (source := getattr(settings, f"{model}_model", None))
             },
             repository=settings.model_repository,
             hang_seconds=settings.sidecar_hang_seconds,
-            without=list(settings.endpoints),
+            without=[*settings.endpoints, *map(Model, settings.skip_models)],
+            on_demand=not is_alone,
             shows_log=is_alone,
         )
     )

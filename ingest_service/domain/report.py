@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 
 # With what each counts.
 STAGES = {
-    "wait": "sidecar",
+    "wait": "model server",
+    "download": "MB",
+    "load": "models",
     "read": "pages",
     "ocr": "pages",
     "describe": "pages",

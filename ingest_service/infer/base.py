@@ -31,6 +31,14 @@ class ModelCard:
         if job.order.is_local_only and not self.is_local:
             raise not_local(self.model)
 
+    def as_query(self, text: str) -> bytes:
+        """Return the embedder's input for a text that is searched for."""
+        return f"{self.parameters.get('query_prompt', '')}{text}".encode()
+
+    def as_passage(self, text: str) -> bytes:
+        """Return the embedder's input for a text that is to be found."""
+        return f"{self.parameters.get('passage_prompt', '')}{text}".encode()
+
 
 def not_local(model: Model) -> IngestError:
     return IngestError(
@@ -47,6 +55,15 @@ class Models(Protocol):
     def hosts(self, model: Model) -> int:
         """How many servers have the model ready."""
         return 1
+
+    async def check(self) -> None:
+        """Raise unless a sidecar answers, where one is used. This loads no model."""
+        return
+
+    async def prepare(self, model: Model, report: Report) -> bool:
+        """Wait until a model's card is at hand, showing why in `report`. Return False if there is no such
+        model."""
+        return True
 
     async def card(self, model: Model, *, urgent: bool = False) -> ModelCard: ...
 

@@ -152,6 +152,8 @@ class Pool:
 
 
 def addresses_of(name: str) -> set[str]:
+    if name.startswith("unix:"):
+        return {name}
     host, port = host_and_port(name)
     answers = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     return {joined_address(str(answer[4][0]), port) for answer in answers}

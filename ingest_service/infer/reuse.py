@@ -42,7 +42,9 @@ class Results:
                 outputs = await self.models.infer(card, list(missing.values()), label=job.id, report=report)
                 found |= dict(zip(missing, outputs, strict=True))
                 _count(report, card, computed=len(missing))
-            if fresh := {key: found[key] for key in missing} | pointer:
+            # An empty output is a refusal, which may not last.
+            fresh = {key: found[key] for key in missing if found[key]} | (pointer if found[keys[0]] else {})
+            if fresh:
                 await self._ledger.write(artifacts.store_results, job.id, fresh)
         return [found[key] for key in keys]
 

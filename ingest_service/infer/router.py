@@ -15,6 +15,13 @@ class Router(Models):
     def hosts(self, model: Model) -> int:
         return self._hosts[model].hosts(model)
 
+    async def check(self) -> None:
+        for host in set(self._hosts.values()):
+            await host.check()
+
+    async def prepare(self, model: Model, report: Report) -> bool:
+        return await self._hosts[model].prepare(model, report)
+
     async def card(self, model: Model, *, urgent: bool = False) -> ModelCard:
         return await self._hosts[model].card(model, urgent=urgent)
 

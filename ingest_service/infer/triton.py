@@ -2,27 +2,34 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from grpc import StatusCode
 from tritonclient.grpc.aio import InferInput
 from tritonclient.utils import InferenceServerException
 
-from inference_sidecar import contract
+from inference_sidecar import contract, repository
 from inference_sidecar.contract import Model
 from ingest_service.domain.errors import IngestError
 from ingest_service.domain.report import Report
 from ingest_service.infer.base import FAILURES, TRIES, URGENT_SECONDS, ModelCard, Models
 from ingest_service.infer.pool import SLOW, Pool, Sidecar
+from ingest_service.observe import traces
 from ingest_service.tasks import backoff
 
 T = TypeVar("T")
 
 OUTAGES = {str(StatusCode.UNAVAILABLE), str(StatusCode.CANCELLED), SLOW}
+NO_SUCH_MODEL = str(StatusCode.NOT_FOUND)
 CALL_SECONDS = 900
 # An input that kills its sidecar must not go on doing so until the job's deadline.
 MOST_OUTAGES = 10
+
+
+def card_from(model: Model, config: Any) -> ModelCard:
+    parameters = repository.parameters_of(config)
+    return ModelCard(model, contract.identity(parameters), config.max_batch_size, parameters)
 
 
 class Triton(Models):
@@ -32,14 +39,36 @@ class Triton(Models):
     def hosts(self, model: Model) -> int:
         return len(self.pool.ready)
 
+    async def check(self) -> None:
+        await self._retrying(
+            Model.EMBED, None, True, lambda it: it.client.is_server_live(client_timeout=URGENT_SECONDS)
+        )
+
+    async def prepare(self, model: Model, report: Report) -> bool:
+        async def is_there(sidecar: Sidecar) -> bool:
+            try:
+                await sidecar.client.get_model_config(model.value, client_timeout=URGENT_SECONDS)
+            except InferenceServerException as error:
+                if error.status() != NO_SUCH_MODEL:
+                    raise
+                return False
+            return True
+
+        if self.pool.ready:
+            return await self._retrying(model, None, False, is_there)
+        # A stage of its own, so that whoever follows the job sees why nothing moves.
+        with traces.stage(report, "wait") as progress:
+            progress.done, progress.total = 0, 1
+            is_offered = await self._retrying(model, None, False, is_there)
+            progress.done = 1
+        return is_offered
+
     async def card(self, model: Model, *, urgent: bool = False) -> ModelCard:
         async def ask(sidecar: Sidecar) -> ModelCard:
-            config = (
-                await sidecar.client.get_model_config(model.value, client_timeout=URGENT_SECONDS)
-            ).config
-            parameters = {name: value.string_value for name, value in config.parameters.items()}
-            sidecar.identities[model] = identity = contract.identity(parameters)
-            return ModelCard(model, identity, config.max_batch_size, parameters)
+            answer = await sidecar.client.get_model_config(model.value, client_timeout=URGENT_SECONDS)
+            card = card_from(model, answer.config)
+            sidecar.identities[model] = card.identity
+            return card
 
         return await self._retrying(model, None, urgent, ask)
 
@@ -81,6 +110,8 @@ class Triton(Models):
                     if (outages := outages + 1) >= MOST_OUTAGES or (urgent and error.status() == SLOW):
                         raise self.pool.unavailable() from error
                     self.pool.mark(sidecar, is_ready=False)
+                elif error.status() == NO_SUCH_MODEL and identity:  # as during an upgrade that drops it
+                    sidecar.identities[model] = ""
                 elif urgent or (errors := errors + 1) >= TRIES:
                     raise IngestError(
                         FAILURES[model],

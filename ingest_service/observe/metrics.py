@@ -28,7 +28,7 @@ abort_seconds = Histogram(
 model_inputs = Counter(f"{PREFIX}model_inputs", "Inputs that were computed or reused", ["model", "outcome"])
 model_seconds = Histogram(f"{PREFIX}model_seconds", "Time of a model call", ["model"], buckets=BRIEF)
 sidecars = Gauge(f"{PREFIX}sidecars", "Ready sidecars that this replica knows")
-calls_waiting = Gauge(f"{PREFIX}calls_waiting", "Model calls that wait for any sidecar to be ready")
+calls_waiting = Gauge(f"{PREFIX}calls_waiting", "Model calls that wait for a sidecar or an endpoint")
 
 # Prometheus sees no increase in a series that begins at 1.
 for reason in Reason:

@@ -11,11 +11,10 @@ from ingest_service.domain.errors import IngestError, Reason, blamed_on
 from ingest_service.domain.job import Job, Source
 from ingest_service.domain.lecture import Content, Lecture
 from ingest_service.domain.report import DeckFile, Report
-from ingest_service.infer.base import ModelCard, Models
+from ingest_service.infer.base import FAILURES, ModelCard, Models
 from ingest_service.infer.reuse import Results
 from ingest_service.ledger import artifacts, callbacks
 from ingest_service.ledger.database import Ledger
-from ingest_service.observe import traces
 from ingest_service.pipeline import alignment
 from ingest_service.pipeline.plan import Plan, Sources
 from ingest_service.pipeline.run import Run
@@ -43,12 +42,12 @@ class Pipeline:
         self._results = Results(models, ledger)
 
     async def until_ready(self, model: Model, report: Report) -> None:
-        """A stage of its own, so that whoever follows the job sees why nothing moves."""
-        if not self._models.hosts(model):
-            with traces.stage(report, "wait") as progress:
-                progress.done, progress.total = 0, 1
-                await self._models.card(model)
-                progress.done = 1
+        """Wait until a model's card is at hand, and show why in the job's progress."""
+        if not await self._models.prepare(model, report):
+            raise IngestError(
+                FAILURES[model],
+                f"The sidecar has no {model} model. Give it the same model settings as the service.",
+            )
 
     @asynccontextmanager
     async def planned(self, job: Job, report: Report, embedder: ModelCard) -> AsyncIterator[Plan]:
@@ -68,7 +67,10 @@ class Pipeline:
             needed = [model for model in sources.models if model not in self._settings.skip_models]
             cards = {Model.EMBED: embedder}
             for model in needed:
-                await self.until_ready(model, report)
+                if model is not Model.DESCRIBE:
+                    await self.until_ready(model, report)
+                elif not await self._models.prepare(model, report):  # the CPU profile has none
+                    continue
                 cards[model] = await self._models.card(model)
             describer = cards.get(Model.DESCRIBE)
             if job.order.is_local_only and describer and not describer.is_local and not sources.deck:

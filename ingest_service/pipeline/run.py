@@ -50,7 +50,7 @@ class Run:
                 yield texts[start : start + card.batch_size]
 
         async def embed_batch(batch: list[str]) -> None:
-            outputs = await self.results.get(self.job, self.report, card, [text.encode() for text in batch])
+            outputs = await self.results.get(self.job, self.report, card, [*map(card.as_passage, batch)])
             self.vectors.update(zip(batch, outputs, strict=True))
             progress.done += len(batch)
 

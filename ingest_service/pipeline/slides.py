@@ -37,13 +37,15 @@ async def read_layouts(run: Run, reader: Reader, deck: Opened) -> list[PageLayou
 
 async def understand_slides(run: Run, deck: Opened, layouts: list[PageLayout]) -> Lecture:
     is_paged = deck.probe.kind is Kind.DECK
-    recognised = await _recognise(run, deck, layouts) if Model.OCR in run.cards else {}
+    recognised, unread = await _recognise(run, deck, layouts) if Model.OCR in run.cards else ({}, [])
     slides = await blocking(slides_of if is_paged else sections_of, layouts, recognised)
     written = await blocking(lambda: [written_passages(slide) for slide in slides])
     async with task_group() as group:
         group.create_task(run.embed(passage for own in written for passage in own))
         language = group.create_task(blocking(language_of, [it.page.text for it in slides if it.is_fullest]))
-        descriptions = await _describe(run, deck, layouts, slides) if Model.DESCRIBE in run.cards else {}
+        descriptions, undescribed = (
+            await _describe(run, deck, layouts, slides) if Model.DESCRIBE in run.cards else ({}, [])
+        )
     described = {
         at: slide_passages(slides[at].page, slides[at].title, text, PassageKind.DESCRIPTION)
         for at, text in descriptions.items()
@@ -56,11 +58,16 @@ async def understand_slides(run: Run, deck: Opened, layouts: list[PageLayout]) -
         for passage in own + described.get(at, [])
         if passage.text or (is_paged and at not in described)
     ]
+    warnings = _warnings(deck.file.name, slides, layouts, Model.OCR in run.cards) if is_paged else []
+    for missing, positions in (("text for the pictures", unread), ("description", undescribed)):
+        if positions:
+            place = f"{_listed([str(at + 1) for at in positions])} of " if is_paged else "parts of "
+            warnings.append(f"The vision model gave no {missing} of {place}{deck.file.name}.")
     return Lecture(
         pages=_pages(slides, descriptions) if is_paged else [_whole_document(slides, descriptions)],
         passages=passages,
         language=language.result(),
-        warnings=_warnings(deck.file.name, slides, layouts, Model.OCR in run.cards) if is_paged else [],
+        warnings=warnings,
     )
 
 
@@ -72,7 +79,9 @@ def written_passages(slide: Slide) -> list[Passage]:
     return own + in_pictures if slide.body or not in_pictures else in_pictures
 
 
-async def _recognise(run: Run, deck: Opened, layouts: list[PageLayout]) -> dict[int, list[Line]]:
+async def _recognise(
+    run: Run, deck: Opened, layouts: list[PageLayout]
+) -> tuple[dict[int, list[Line]], list[int]]:
     recognised = {}
 
     def take(position: int, output: bytes) -> None:
@@ -83,11 +92,12 @@ async def _recognise(run: Run, deck: Opened, layouts: list[PageLayout]) -> dict[
         recognised[position] = [line for line in lines if line.text]
 
     views = await blocking(views_to_read, layouts, int(run.cards[Model.OCR].parameters["image_size"]))
-    await _look(run, deck, layouts, Model.OCR, views, take)
-    return recognised
+    return recognised, await _look(run, deck, layouts, Model.OCR, views, take)
 
 
-async def _describe(run: Run, deck: Opened, layouts: list[PageLayout], slides: list[Slide]) -> dict[int, str]:
+async def _describe(
+    run: Run, deck: Opened, layouts: list[PageLayout], slides: list[Slide]
+) -> tuple[dict[int, str], list[int]]:
     wishes, descriptions = run.cards[Model.DESCRIBE].parameters, {}
 
     def is_wanted(slide: Slide) -> bool:
@@ -98,12 +108,11 @@ async def _describe(run: Run, deck: Opened, layouts: list[PageLayout], slides: l
         )
 
     def take(position: int, output: bytes) -> None:
-        if text := output.decode():
-            descriptions[position] = text
+        descriptions[position] = output.decode()
 
     views = [View(at, int(wishes["image_size"]), it.blanked) for at, it in enumerate(slides) if is_wanted(it)]
-    await _look(run, deck, layouts, Model.DESCRIBE, views, take)
-    return dict(sorted(descriptions.items()))
+    refused = await _look(run, deck, layouts, Model.DESCRIBE, views, take)
+    return dict(sorted(descriptions.items())), refused
 
 
 async def _look(
@@ -113,10 +122,14 @@ async def _look(
     model: Model,
     views: Sequence[View],
     take: Callable[[int, bytes], None],
-) -> None:
-    """A view of a page that is known to look the same is not even drawn."""
+) -> list[int]:
+    """Show the views to a model, and return the positions of those that it gave no answer for.
+
+    A view of a page that is known to look the same is not even drawn.
+    """
     if not views:
-        return
+        return []
+    refused = []
     recipes = {
         view.position: f"{PIPELINE_VERSION} {digest} {replace(view, position=0)}"
         for view in views
@@ -124,18 +137,22 @@ async def _look(
     }
     known = await run.results.by_recipe(run.job, run.report, run.cards[model], recipes)
     for position, output in known.items():
-        take(position, output)
+        if output:
+            take(position, output)
 
     async def look_at(picture: tuple[int, bytes]) -> None:
         position, jpeg = picture
-        if jpeg:
-            take(position, await run.infer(model, jpeg, recipes.get(position)))
+        if jpeg and (output := await run.infer(model, jpeg, recipes.get(position))):
+            take(position, output)
+        elif jpeg:
+            refused.append(position)
         progress.done += 1
 
     with traces.stage(run.report, model.value) as progress:
         progress.done, progress.total = len(known), len(views)
         if new := [view for view in views if view.position not in known]:
             await for_each(deck.parsed(pages.pictures, deck.probe.format, new), look_at, run.in_flight(model))
+    return sorted(refused)
 
 
 def _pages(slides: list[Slide], descriptions: Mapping[int, str]) -> list[Page]:

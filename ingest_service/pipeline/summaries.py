@@ -98,7 +98,7 @@ async def _written(run: Run, topics: list[Topic]) -> list[str]:
 
     async def write(prompt: tuple[int, str]) -> None:
         position, material = prompt
-        texts[position] = material and await _ask(run, material)
+        texts[position] = material and (await _ask(run, material) or _extracted(topics[position]))
         progress.done += 1
 
     with traces.stage(run.report, "summarise") as progress:

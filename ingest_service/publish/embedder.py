@@ -37,16 +37,22 @@ class Embedder:
             raise _mismatch(f"{recorded_name} (model {identity})", f"{name} (model {card.identity})")
         return card
 
-    async def embed(self, text: str, *, urgent: bool = False, report: Report | None = None) -> bytes:
-        card = await self.card(urgent=urgent)
-        (vector,) = await self._models.infer(card, [text.encode()], urgent=urgent, report=report)
+    async def embed(self, passage: str, *, report: Report | None = None) -> bytes:
+        card = await self.card()
+        (vector,) = await self._models.infer(card, [card.as_passage(passage)], report=report)
+        return vector
+
+    async def embed_query(self, query: str) -> bytes:
+        """Embed a search's text, ahead of all ingestion."""
+        card = await self.card(urgent=True)
+        (vector,) = await self._models.infer(card, [card.as_query(query)], urgent=True)
         return vector
 
     async def _compare_with_stored(self, card: ModelCard, name: str, urgent: bool) -> None:
         """Iris records no model, so see whether ours gives the vectors that it stored."""
         if self._refuted.get(card.identity, (0, None))[0] < time.monotonic():
             for text, stored in await self._index.inherited_vectors(SAMPLES):
-                (output,) = await self._models.infer(card, [text.encode()], urgent=urgent)
+                (output,) = await self._models.infer(card, [card.as_passage(text)], urgent=urgent)
                 if cause := _difference(np.frombuffer(output, np.float32), np.frombuffer(stored, np.float32)):
                     self._refuted[card.identity] = (time.monotonic() + RECHECK_SECONDS, cause)
                     break

@@ -102,7 +102,7 @@ class Library:
 
     async def _vector(self, text: str) -> bytes | None:
         try:
-            return await self._embedder.embed(text, urgent=True)
+            return await self._embedder.embed_query(text)
         except IngestError as error:
             if error.reason is not Reason.SIDECAR_UNAVAILABLE:
                 raise

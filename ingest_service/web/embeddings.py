@@ -39,12 +39,12 @@ async def embeddings(service: Service, request: Request) -> Response:
     except Refusal as refused:
         advice = f"Give `input` as a text or a list of up to {MAX_INPUTS} texts, not as tokens."
         raise _refusal(400 if refused.status == 422 else refused.status, advice) from None
-    texts = [text.encode() for text in ([asked.input] if isinstance(asked.input, str) else asked.input)]
+    texts = [asked.input] if isinstance(asked.input, str) else asked.input
     try:
         await service.rates.count_call(min(tenants, default=""))
         card, vectors = await service.embedder.card(urgent=True), []
         for start in range(0, len(texts), card.batch_size):
-            batch = texts[start : start + card.batch_size]
+            batch = [card.as_query(text) for text in texts[start : start + card.batch_size]]
             vectors += await service.models.infer(card, batch, urgent=len(texts) <= card.batch_size)
     except IngestError as error:
         raise _refusal(

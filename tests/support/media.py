@@ -64,6 +64,14 @@ def noise(seconds, seed=0, loudness=3000):
     return np.random.default_rng(seed).integers(-loudness, loudness + 1, int(seconds * RATE), dtype=np.int16)
 
 
+def music(seconds, seed=0):
+    """Plucked chords, four to the second."""
+    time = np.arange(RATE // 4) / RATE
+    pitches = 220 * 2 ** (np.random.default_rng(seed).choice([0, 2, 4, 7, 9, 12], (4 * seconds, 3)) / 12)
+    waves = sum(np.sin(2 * np.pi * overtone * pitches[..., None] * time) / overtone for overtone in (1, 2, 3))
+    return (3000 * waves.sum(axis=1) * np.exp(-8 * time)).ravel().astype(np.int16)
+
+
 def recording(samples, container="wav", codec="pcm_s16le", video=False, starts_at=0, **options):
     """`samples` of None gives a silent film."""
     file = io.BytesIO() if "file" not in options else options.pop("file")

@@ -19,6 +19,11 @@ class Toy:
         self.name = type(self).__name__.lower()
         self.control = Path(parameters["control"])
         self.parameters = parameters
+        (self.control / f"loading-{self.name}").touch()
+        while self.order("slow-load") is not None:
+            time.sleep(0.01)
+        if self.order("fail-load") is not None:
+            raise RuntimeError("told not to load")
 
     def __call__(self, batch):
         if not batch.live():

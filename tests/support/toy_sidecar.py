@@ -51,13 +51,17 @@ class Toys:
         self.order("hold", model, len(self.done(model)) + after)
 
     def release(self):
-        for kind in ("hold", "hang", "fail", "delay"):
+        for kind in ("hold", "hang", "fail", "delay", "slow-load"):
             for file in self.control.glob(f"{kind}-*"):
                 file.unlink()
 
     def reset(self):
         for file in self.control.iterdir():
             file.unlink()
+
+    def loaded(self):
+        """The models that have begun to load."""
+        return {file.name.removeprefix("loading-") for file in self.control.glob("loading-*")}
 
     def began(self, model):
         return toy_models.logged(self.control, "began", model)

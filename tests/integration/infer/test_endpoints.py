@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import openai
+import pymupdf
 import pytest
 
 from inference_sidecar.contract import Model
@@ -76,7 +77,7 @@ async def test_with_three_endpoints_there_is_no_sidecar_and_tokens_reach_artemis
 def test_a_model_at_an_endpoint_is_not_loaded_into_the_sidecar(models, tmp_path):
     endpoint = {"embed_endpoint__url": models.url, "embed_endpoint__model": "big"}
     with Server(
-        "serve", tmp_path / "data", model_repository=Toys(tmp_path / "toys").repository, **endpoint
+        "sidecar", tmp_path / "data", model_repository=Toys(tmp_path / "toys").repository, **endpoint
     ) as server:
         assert len(descendants(server, "triton_python")) == len(Model) - 1
 
@@ -168,10 +169,28 @@ async def test_a_filtered_slide_and_filtered_summaries_do_not_fail_the_lecture(s
             return complaint("The response was filtered", code="content_filter")
 
     api, models.interfere = await start(**models.settings("describe")), filtered
-    await api.publish(pdf("a", 3))
+    (warning,) = (await api.publish(pdf("a", 3))).warnings
+    (filtered_page,) = [page.page_number for page in (await api.unit()).pages if not page.description]
 
-    assert sorted(page.description[:8] for page in (await api.unit()).pages) == ["", "Describe", "Describe"]
+    assert f"gave no description of page {filtered_page} of" in warning
     assert (await api.search("p2")).hits[0].page_number == 2
+
+    models.interfere = lambda *_: None  # a refusal is not stored
+    assert not (await api.publish(pdf("a", 3), force=True)).warnings
+    assert all(page.description for page in (await api.unit()).pages)
+
+
+async def test_a_scan_that_the_endpoint_will_not_read_is_named_and_the_other_pages_are_kept(start, models):
+    models.interfere = lambda _, request: (
+        b"Write out" in request.body and complaint("The response was filtered", code="content_filter")
+    )
+    api = await start(**models.settings(), sidecar=None)
+    with pymupdf.open(stream=pdf("a", 1, figures=False)) as deck:
+        deck.insert_pdf(pymupdf.open(stream=scanned(pdf("b", 1))))
+        job = await api.publish(deck.tobytes())
+
+    assert any("gave no text for the pictures of page 2 of" in warning for warning in job.warnings)
+    assert (await api.search("p1")).hits[0].page_number == 1
 
 
 async def test_a_cut_off_description_ends_at_a_sentence_and_a_cut_off_page_counts_as_unread(models):

@@ -136,6 +136,7 @@ async def supervised(tmp_path):
 )
 async def test_a_sidecar_that_dies_or_hangs_is_replaced_and_the_job_goes_on(supervised, process, fault):
     server, toys, api = supervised
+    await api.publish(pdf("first"))
     before = descendants(server, "triton")
     toys.order("hang" if isinstance(fault, str) else "hold", "describe", 0)
     call = await api.start(pdf("a"))
@@ -146,6 +147,11 @@ async def test_a_sidecar_that_dies_or_hangs_is_replaced_and_the_job_goes_on(supe
     toys.release()
 
     assert (await call.finished()).state == Job.SUCCEEDED
+
+
+def socket_of(server):
+    (path,) = {item.laddr for item in descendants(server, "tritonserver")[0].net_connections("unix")} - {""}
+    return Path(path)
 
 
 def is_alive(process):
@@ -163,11 +169,11 @@ async def test_nothing_outlives_the_service(supervised, ending):
     await toys.until_busy("describe")
     family = descendants(server)
     launcher = descendants(server, "tritonserver")[0].ppid()
-    regions = list(Path("/dev/shm").glob(f"lecture_ingest_{launcher}_*"))
+    regions = [*Path("/dev/shm").glob(f"lecture_ingest_{launcher}_*"), socket_of(server).parent]
     server.process.send_signal(ending)
 
     await until(lambda: not any(map(is_alive, family)))
-    assert regions
+    assert len(regions) > 1
     await until(lambda: not any(region.exists() for region in regions))
 
 
@@ -175,23 +181,26 @@ async def test_every_socket_is_on_loopback_and_the_service_has_no_torch(supervis
     server, _, api = supervised
     await api.publish(pdf("a"))
     service = psutil.Process(server.process.pid)
-    sockets = [item for process in (service, *descendants(server)) for item in process.net_connections()]
+    sockets = service.net_connections()
 
     hosts = {end.ip.removeprefix("::ffff:") for item in sockets for end in (item.laddr, item.raddr) if end}
     assert hosts == {"127.0.0.1"}
+    # Whoever reaches a Triton that loads on demand can make it run any code.
+    assert [item for process in descendants(server) for item in process.net_connections()] == []
+    assert socket_of(server).parent.stat().st_mode & 0o777 == 0o700
     assert not any("torch" in mapping.path for mapping in service.memory_maps())
 
 
-def test_telemetry_is_off_in_every_model(supervised):
-    stubs = descendants(supervised[0], "triton_python")
+def test_telemetry_is_off_in_every_model(toys):
+    stubs = descendants(toys.server, "triton_python")
 
     assert len(stubs) == len(Model)
     for variable in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"):
         assert {stub.environ()[variable] for stub in stubs} == {"1"}
 
 
-def test_a_model_that_cannot_load_ends_serve_with_its_cause(tmp_path):
-    done = run("serve", "--data", tmp_path / "data", "--port", 0, describe_model=tmp_path)
+def test_a_model_that_cannot_load_ends_the_sidecar_command_with_its_cause(tmp_path):
+    done = run("sidecar", "--data", tmp_path / "data", "--port", 0, describe_model=tmp_path, profile="cpu")
 
     assert done.returncode == 1
     assert "holds no .safetensors weights" in done.stderr

@@ -1,4 +1,4 @@
-"""Finds the speech in a window, since Whisper invents text for silence."""
+"""Finds the speech in a window, since the models invent text for silence."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -59,9 +59,8 @@ class Decoder:
         # A recorded step cannot grow, so it looks at all positions and masks those to come.
         span = len(self._written) if self._recorder else self._length + 1
         past = (torch.arange(span, device=position.device) <= position)[None] if self._recorder else None
-        states = self._stack.embed_tokens(tokens) + self._stack.embed_positions.weight.index_select(
-            0, position
-        )
+        place = self._stack.embed_positions.weight.index_select(0, position)
+        states = self._stack.embed_tokens(tokens).to(place.dtype) + place
         for number, (layer, (keys, values)) in enumerate(zip(self._stack.layers, self._audio, strict=True)):
             own, normal = layer.self_attn, layer.self_attn_layer_norm(states)
             written = self._written[:span, :count, number]

@@ -1,10 +1,7 @@
-"""When each word was said, from where the decoder listened while writing it.
-
-Asking Whisper for timestamps costs accuracy, and would not show what it skipped.
-"""
+"""From timed tokens to words, and from words to segments."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -16,6 +13,7 @@ SECONDS_PER_FRAME = 0.02
 WORD_MARGIN_SECONDS = 0.25
 PAUSE_SECONDS = 1.2
 LONG_SEGMENT_SECONDS, LONGEST_SEGMENT_SECONDS = 5, 12
+UNSPACED_PUNCTUATION = ("\u3002", "\u3001", "\uff0c")
 SENTENCE_END = re.compile("[.!?\u3002][\"'\u201c\u201d]?$")
 
 
@@ -26,8 +24,45 @@ class Word:
     end: float
 
 
+@dataclass(frozen=True)
+class Token:
+    id: int
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Written:
+    """What a model made of some speech."""
+
+    words: list[Word]
+    sureness: float  # its tokens' mean log-probability
+
+
+def words_of(tokens: Sequence[Token], decode: Callable[[list[int]], str]) -> list[Word]:
+    """Join tokens to words. A token may hold half a character, and punctuation has no time of its own."""
+    pieces = [decode([token.id]) for token in tokens]
+    starts = [
+        at
+        for at, it in enumerate(pieces)
+        if not at or it[:1] == " " or pieces[at - 1] in UNSPACED_PUNCTUATION
+    ]
+    words = []
+    for first, last in pairwise([*starts, len(tokens)]):
+        spoken = [tokens[at] for at in range(first, last) if any(map(str.isalnum, pieces[at]))] or [
+            tokens[first]
+        ]
+        words.append(
+            Word(decode([token.id for token in tokens[first:last]]), spoken[0].start, spoken[-1].end)
+        )
+    return words
+
+
 def token_seconds(focus: NDArray[Any], seconds: float) -> list[float]:
-    """The times, never going back, at which the tokens (rows) listened most."""
+    """Find the times, never going back, at which Whisper's tokens (rows) listened most.
+
+    Asking Whisper for timestamps costs accuracy, and would not show what it skipped.
+    """
     weights = focus[:, : max(1, round(seconds / SECONDS_PER_FRAME))]
     # Some frames draw attention whatever is being written.
     totals = np.sqrt(weights) - np.sqrt(np.median(weights, axis=0)) * (len(weights) > 4)

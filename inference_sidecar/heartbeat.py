@@ -5,11 +5,11 @@ import threading
 import time
 from pathlib import Path
 
-DIRECTORY_VARIABLE = "LECTURE_INGEST_PULSE_DIR"
+DIRECTORY_VARIABLE = "LECTURE_INGEST_HEARTBEAT_DIR"
 BEAT_SECONDS = 0.5
 
 
-class Pulse:
+class Heartbeat:
     """Touches a file while the model is idle or advancing."""
 
     def __init__(self, model: str) -> None:

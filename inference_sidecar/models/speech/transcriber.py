@@ -1,34 +1,32 @@
-"""Windows of audio to timed text, with Whisper behind voice detection."""
+"""Windows of audio to timed text: find the speech, settle each phrase's language, then write it down."""
 
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import torch
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from inference_sidecar.batch import Batch
-from inference_sidecar.contract import NO_SPEECH, SAMPLE_RATE, UNSURE
-from inference_sidecar.models import timing
-from inference_sidecar.models.beam_search import Hypothesis
-from inference_sidecar.models.loading import GENERATIVE_DTYPE, load, location
-from inference_sidecar.models.memory import in_its_turn
-from inference_sidecar.models.timing import Word
-from inference_sidecar.models.voice import Speech, VoiceDetector
-from inference_sidecar.models.whisper import Heard, Whisper
+from inference_sidecar.contract import SAMPLE_RATE, UNSURE, WINDOW_SECONDS
+from inference_sidecar.models.device import Device, in_parts
+from inference_sidecar.models.speech import timing
+from inference_sidecar.models.speech.timing import Word, Written
+from inference_sidecar.models.speech.voice import Speech, VoiceDetector
+from inference_sidecar.models.speech.whisper import Heard
+from inference_sidecar.models.speech.writers import Writers
 
-MAX_TOKENS = 224
 WINDOW_MIB = 120  # of GPU memory
-# Whisper may skip a sentence, or stop early. Speech this long without a word gets another pass.
+# A model may skip a sentence, or stop early. Speech this long without a word gets another pass.
 UNHEARD_SECONDS = 2.5
 PASSES = 3
 WORD_SECONDS = 0.4
 # A phrase shows its language if it is this long, and the model this sure.
 TELLING_SECONDS, TELLING = 1.5, 0.7
+# For noise or music, a model invents a few words ("Thank you."), and is less sure than of real ones.
+FEW_WORDS, SURE = 8, -0.25
 
 
 @dataclass
@@ -47,6 +45,20 @@ class Window:
     words: list[Word] = field(default_factory=list)
     languages: Counter[str] = field(default_factory=Counter)
 
+    def take(self, heard: Heard, written: Written, language: str) -> None:
+        """Add the words of the first unheard stretch, and queue what they leave out."""
+        stretch = self.unheard.pop(0)
+        speech, words = stretch.speech, written.words
+        is_doubted = heard.may_be_noise or stretch.passes > 0
+        if not words or (is_doubted and written.sureness < (SURE if len(words) <= FEW_WORDS else UNSURE)):
+            return
+        self.words += (
+            Word(it.text, speech.window_time(it.start), speech.window_time(it.end)) for it in words
+        )
+        self.languages[language] += sum(len(word.text.encode()) for word in words)
+        if stretch.passes + 1 < PASSES:
+            self.unheard += (Stretch(part, passes=stretch.passes + 1) for part in _skipped(speech, words))
+
     def result(self) -> bytes:
         language = max(self.languages, key=self.languages.__getitem__, default="")
         segments = timing.segments(sorted(self.words, key=lambda word: word.start), self.seconds)
@@ -55,16 +67,19 @@ class Window:
 
 class Transcriber:
     def __init__(self, parameters: Mapping[str, str]) -> None:
-        self._processor = WhisperProcessor.from_pretrained(location(parameters))
-        self._model = load(WhisperForConditionalGeneration, parameters, GENERATIVE_DTYPE)
-        beams, expected = int(parameters["beams"]), parameters["expected_languages"].split()
-        self._whisper = Whisper(self._model, self._processor.feature_extractor, beams, MAX_TOKENS, expected)
+        self._device = Device(parameters)
+        self._writers = Writers(parameters, self._device)
         self._find_speech = VoiceDetector()
         self._threads = ThreadPoolExecutor(torch.get_num_threads())
+        self._find_speech(bytes(SAMPLE_RATE))
+        self._writers.try_out()
 
     @torch.inference_mode()
     def __call__(self, batch: Batch) -> dict[int, bytes]:
-        return in_its_turn(batch, self._transcribe, WINDOW_MIB)
+        if any(len(pcm) > 2 * SAMPLE_RATE * WINDOW_SECONDS for pcm in batch.inputs):
+            raise ValueError(f"A window of audio is longer than {WINDOW_SECONDS} s.")
+        with self._device.reserved(batch):
+            return in_parts(batch, self._transcribe, self._device.room_mib(), lambda _: WINDOW_MIB)
 
     def _transcribe(self, batch: Batch) -> dict[int, bytes]:
         windows = {}
@@ -76,53 +91,28 @@ class Transcriber:
             detection.cancel()
         while rows := [row for row in batch.live(windows) if windows[row].unheard]:
             heard = self._hear(batch, {row: windows[row] for row in rows})
-            for row, best in self._whisper.write(batch, heard).items():
-                self._take_words(windows[row], windows[row].unheard.pop(0), heard[row], best)
+            samples = {row: windows[row].unheard[0].speech.samples for row in heard}
+            for row, (written, language) in self._writers.write(batch, samples, heard).items():
+                windows[row].take(heard[row], written, language)
         return {row: windows[row].result() for row in batch.live(windows)}
 
     def _hear(self, batch: Batch, windows: Mapping[int, Window]) -> dict[int, Heard]:
-        """The first stretch of each. Told one language, Whisper would translate another, or skip it."""
+        """Listen to the first stretch of each window, and split it where its language changes.
+
+        Given two languages at once, the models translate one of them or skip it.
+        """
         stretches = {row: window.unheard[0] for row, window in windows.items()}
         samples = {row: stretch.speech.samples for row, stretch in stretches.items()}
         phrases = {row: it.speech.phrases if it.may_split else [] for row, it in stretches.items()}
-        heard, split = self._whisper.hear(batch, samples, phrases), {}
+        heard, split = self._writers.listen(batch, samples, phrases), {}
         for row, found in heard.items():
             if len(parts := _by_language(stretches[row].speech, found.phrase_languages)) > 1:
                 windows[row].unheard[:1] = [Stretch(part, False, stretches[row].passes) for part in parts]
                 split[row] = windows[row]
         return heard | self._hear(batch, split) if split else heard
 
-    def _take_words(self, window: Window, stretch: Stretch, heard: Heard, best: Hypothesis) -> None:
-        speech = stretch.speech
-        is_doubted = heard.no_speech > NO_SPEECH or stretch.passes > 0
-        if not best.tokens or (is_doubted and best.score < UNSURE):
-            return
-        times = timing.token_seconds(torch.stack(best.focus).float().cpu().numpy(), speech.seconds)
-        words = list(self._words(best.tokens, times))
-        window.words += (
-            Word(it.text, speech.window_time(it.start), speech.window_time(it.end)) for it in words
-        )
-        window.languages[self._whisper.languages[heard.language]] += len(best.tokens)
-        if stretch.passes + 1 < PASSES:
-            window.unheard += (Stretch(part, passes=stretch.passes + 1) for part in _skipped(speech, words))
 
-    def _words(self, tokens: list[int], times: list[float]) -> Iterator[Word]:
-        """A token may hold half a character. Punctuation has no time of its own."""
-        decode = partial(self._processor.tokenizer.decode, clean_up_tokenization_spaces=False)
-        pieces = [decode([token]) for token in tokens]
-        starts = [
-            at
-            for at, it in enumerate(pieces)
-            if not at or it[:1] == " " or pieces[at - 1] in "\u3002\u3001\uff0c"
-        ]
-        for first, last in pairwise([*starts, len(tokens)]):
-            spoken = [times[at] for at in range(first, last) if any(map(str.isalnum, pieces[at]))] or [
-                times[first]
-            ]
-            yield Word(decode(tokens[first:last]), spoken[0], spoken[-1])
-
-
-def _by_language(speech: Speech, guesses: Sequence[tuple[int, float]]) -> list[Speech]:
+def _by_language(speech: Speech, guesses: Sequence[tuple[str, float]]) -> list[Speech]:
     """A phrase that does not show its language goes with the nearest one that does."""
     telling = [
         position
@@ -130,7 +120,7 @@ def _by_language(speech: Speech, guesses: Sequence[tuple[int, float]]) -> list[S
         if end - start >= TELLING_SECONDS and chance >= TELLING
     ]
 
-    def language_of(phrase: int) -> int:
+    def language_of(phrase: int) -> str:
         return guesses[min(telling, key=lambda other: _samples_between(speech, phrase, other))][0]
 
     runs = (list(run) for _, run in groupby(range(len(guesses)), language_of)) if telling else ()

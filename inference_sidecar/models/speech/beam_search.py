@@ -8,7 +8,7 @@ from torch import Tensor
 
 from inference_sidecar.batch import Batch, Interrupted
 from inference_sidecar.models.decoding import looping_tail
-from inference_sidecar.models.whisper_decoder import Decoder
+from inference_sidecar.models.speech.whisper_decoder import Decoder
 
 NEVER = -1e9
 LOOP_PENALTY = 1.0

@@ -1,0 +1,129 @@
+"""An XLM-RoBERTa encoder in int8 for ONNX Runtime, built from its checkpoint.
+
+It needs no torch, which would take seconds to import and half a gigabyte in each model's process.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # noqa: F401  # teaches numpy the checkpoint's bfloat16
+import numpy as np
+import sentencepiece
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from inference_sidecar.models.onnx import Run, Session
+
+Array = NDArray[Any]
+
+WEIGHTS_FILE = "model.safetensors"
+WORDS = "embeddings.word_embeddings.weight"
+START, END, UNKNOWN = 0, 2, 3
+FIRST_POSITION = 2
+# With 7 bits, a CPU without VNNI cannot overflow, so all CPUs give the same vectors.
+WEIGHT_LEVELS = 63
+# A layer norm's gains make a few channels huge, and the others would be left with few levels.
+# This power of the gains is moved from the activations into the weights, as in SmoothQuant.
+SMOOTHING = 0.75
+CONTRIBUTED = "com.microsoft"
+
+
+class Int8Encoder:
+    """Gives the state of each text's first token. Texts run side by side, with no padding or batch-mates."""
+
+    def __init__(self, folder: Path) -> None:
+        config = json.loads((folder / "config.json").read_bytes())
+        # A fifth of the memory that the same vocabulary takes in `tokenizers`. It knows no special tokens.
+        self._pieces = sentencepiece.SentencePieceProcessor(str(folder / "sentencepiece.bpe.model"))
+        with safe_open(folder / WEIGHTS_FILE, "numpy", backend="pread") as file:
+            names = set(file.keys()) - {WORDS}
+            weights = {name: file.get_tensor(name).astype(np.float32) for name in names}
+        self._words = _mapped(folder / WEIGHTS_FILE, WORDS)  # nine tenths of the weights, and seldom all read
+        self._places = (
+            weights["embeddings.position_embeddings.weight"][FIRST_POSITION:]
+            + weights["embeddings.token_type_embeddings.weight"][0]
+        )
+        self.session = Session(_Graph(config, weights).serialised(), side_by_side=True)
+
+    def first_state(self, run: Run, text: str) -> Array:
+        pieces = self._pieces.encode(text)[: len(self._places) - 2]
+        tokens = [START, *(piece + 1 if piece else UNKNOWN for piece in pieces), END]
+        return run((self._words[tokens].astype(np.float32) + self._places[: len(tokens)])[None])[0, 0]
+
+
+def _mapped(file: Path, name: str) -> Array:
+    """Map one tensor of a safetensors file, so that only the rows that are read take memory."""
+    with file.open("rb") as opened:
+        header = json.loads(opened.read(size := int.from_bytes(opened.read(8), "little")))[name]
+    dtype = {"BF16": "bfloat16", "F16": "float16", "F32": "float32"}[header["dtype"]]
+    return np.asarray(
+        np.memmap(file, dtype, "r", 8 + size + header["data_offsets"][0], tuple(header["shape"]))
+    )
+
+
+class _Graph:
+    """The encoder's layers, from the sum of the embeddings on. Values go by name."""
+
+    def __init__(self, config: dict[str, Any], weights: dict[str, Array]) -> None:
+        self._config, self._weights = config, weights
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def serialised(self) -> bytes:
+        states, norm = self._normalised("input", "embeddings.LayerNorm")
+        for number in range(count := self._config["num_hidden_layers"]):
+            states, norm = self._layer(f"encoder.layer.{number}", states, norm, is_last=number == count - 1)
+        shape: list[int | str] = [1, "tokens", self._config["hidden_size"]]
+        graph = helper.make_graph(
+            self._nodes,
+            "encoder",
+            [helper.make_tensor_value_info("input", TensorProto.FLOAT, shape)],
+            [helper.make_tensor_value_info(states, TensorProto.FLOAT, None)],
+            self._constants,
+        )
+        versions = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIBUTED, 1)]
+        return helper.make_model(graph, ir_version=10, opset_imports=versions).SerializeToString()
+
+    def _layer(self, layer: str, states: str, norm: str, is_last: bool) -> tuple[str, str]:
+        keys, values = (self._linear(states, f"{layer}.attention.self.{it}", norm) for it in ("key", "value"))
+        if is_last:  # from here on, only the first token matters
+            states = self._node("Slice", states, *np.array([[0], [1], [1]]))
+        queries = self._linear(states, f"{layer}.attention.self.query", norm)
+        heads = self._config["num_attention_heads"]
+        mixed = self._node("MultiHeadAttention", queries, keys, values, domain=CONTRIBUTED, num_heads=heads)
+        states = self._node("Add", states, self._linear(mixed, f"{layer}.attention.output.dense"))
+        states, norm = self._normalised(states, f"{layer}.attention.output.LayerNorm")
+        wide = self._node(
+            "Gelu", self._linear(states, f"{layer}.intermediate.dense", norm), domain=CONTRIBUTED
+        )
+        states = self._node("Add", states, self._linear(wide, f"{layer}.output.dense"))
+        return self._normalised(states, f"{layer}.output.LayerNorm")
+
+    def _normalised(self, values: str, norm: str) -> tuple[str, str]:
+        gain, bias, epsilon = *self._parameters(norm), self._config["layer_norm_eps"]
+        return self._node("LayerNormalization", values, gain, bias, epsilon=epsilon), norm
+
+    def _linear(self, values: str, name: str, after_norm: str = "") -> str:
+        weight, bias = self._parameters(name)
+        if after_norm:
+            gains = np.abs(self._parameters(after_norm)[0]) ** SMOOTHING
+            values, weight = self._node("Mul", values, 1 / gains), weight * gains
+        scales = np.abs(weight).max(axis=1) / np.float32(WEIGHT_LEVELS)
+        whole = np.round(weight.T / scales).astype(np.int8)
+        return self._node("DynamicQuantizeMatMul", values, whole, scales, "", bias, domain=CONTRIBUTED)
+
+    def _parameters(self, name: str) -> tuple[Array, Array]:
+        return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+
+    def _node(self, operation: str, *inputs: str | Array, **attributes: Any) -> str:
+        names = [it if isinstance(it, str) else self._constant(it) for it in inputs]
+        self._nodes.append(
+            helper.make_node(operation, names, [output := f"v{len(self._nodes)}"], **attributes)
+        )
+        return output
+
+    def _constant(self, values: Array) -> str:
+        self._constants.append(numpy_helper.from_array(values, name := f"c{len(self._constants)}"))
+        return name

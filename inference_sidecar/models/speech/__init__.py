@@ -1,0 +1,1 @@
+"""Windows of audio to timed text."""
