@@ -9,7 +9,7 @@ from ingest_service.domain.extracts import extract, sentences, spread
 from ingest_service.domain.unit import Visibility
 
 # Raise this when the same sources and models would give other content.
-PIPELINE_VERSION = 2
+PIPELINE_VERSION = 3
 
 NO_PAGE = 0
 NO_NUMBER = -1

@@ -26,7 +26,7 @@ async def watch(run: Run, film: Opened, deck: Opened) -> Timeline:
     timeline: Timeline = []
     with traces.stage(run.report, "align") as progress:
         progress.total = film.probe.length
-        async with aclosing(film.parsed(pages.timeline, deck.file)) as steps:
+        async with aclosing(film.parsed(pages.timeline, deck.file, deck.probe.format)) as steps:
             async for step in steps:
                 if isinstance(step, list):
                     timeline = step

@@ -1,34 +1,31 @@
 """Cuts pages and speech into passages that fit the embedder's window of 512 tokens."""
 
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
 from ingest_service.domain.lecture import Page, Passage, PassageKind, Segment
+from ingest_service.read.document.cutting import packed, weight
 
 # In UTF-8 bytes, which follow the number of tokens across scripts better than characters do.
 SLIDE_BYTES = 1000
 SPEECH_BYTES = 500
 TITLE_CHARACTERS = 120
 SPEECH_SECONDS = 60
-DENSE = re.compile(r"[\x21-\x40\x5b-\x60\x7b-\x7e]")
-
-
-def weight(text: str) -> int:
-    """Digits and symbols count double: in tables, formulas and code, each can be a token."""
-    return len(text.encode()) + len(DENSE.findall(text))
 
 
 def slide_passages(page: Page, title: str, text: str, kind: PassageKind = PassageKind.SLIDE) -> list[Passage]:
-    """At least one, even for a blank page. Each begins with the title."""
-    if len(title) > TITLE_CHARACTERS:  # the first line of a paragraph, or a wide table's header
-        title, text = textwrap.shorten(title, TITLE_CHARACTERS, placeholder=""), f"{title}\n{text}"
+    """Cut a page's text into passages that begin with its title. Even a blank page gets one."""
+    if len(title) > TITLE_CHARACTERS:  # the first line of a paragraph
+        title, text = (
+            textwrap.shorten(title.partition("$")[0], TITLE_CHARACTERS, placeholder=""),
+            f"{title}\n{text}",
+        )
     pieces = list(packed(text, SLIDE_BYTES - weight(title) - 1)) or [""]
     return [Passage(kind, f"{title}\n{it}".strip(), page.number, first_step=page.first_step) for it in pieces]
 
 
 def speech_passages(transcript: Sequence[Segment], pages: Sequence[Page] = ()) -> list[Passage]:
-    """One may span the steps of a slide, and then has the latest one's page."""
+    """Join segments into passages. One may span the steps of a slide, and then has the latest one's page."""
     passages: list[Passage] = []
     slides = {page.number: page.slide for page in pages}
 
@@ -48,33 +45,10 @@ def speech_passages(transcript: Sequence[Segment], pages: Sequence[Page] = ()) -
 
 
 def _short(segment: Segment) -> Iterator[Segment]:
-    """A given transcript may put minutes into one segment."""
+    """Cut a long segment: a given transcript may put minutes into one."""
     pieces = [piece.replace("\n", " ") for piece in packed(segment.text, SLIDE_BYTES)]
     start, per_character = segment.start, (segment.end - segment.start) / max(1, sum(map(len, pieces)))
     for number, piece in enumerate(pieces, 1):
         end = segment.end if number == len(pieces) else start + per_character * len(piece)
         yield Segment(start, end, piece, segment.page, segment.display_number)
         start = end
-
-
-def packed(text: str, limit: int) -> Iterator[str]:
-    """Whole lines where they fit, then whole words."""
-    lines: list[str] = []
-    size = 0
-    for piece in (piece for line in text.splitlines() for piece in _wrapped(line, limit)):
-        if lines and size + weight(piece) > limit:
-            yield "\n".join(lines)
-            lines, size = [], 0
-        lines.append(piece)
-        size += weight(piece) + 1
-    if lines:
-        yield "\n".join(lines)
-
-
-def _wrapped(line: str, limit: int) -> Iterator[str]:
-    if (size := weight(line)) <= limit:
-        yield line
-        return
-    width = max(1, int(0.9 * len(line) * limit / size))
-    for piece in re.findall(rf"\S.{{0,{width - 1}}}(?=\s|$)|\S{{1,{width}}}", line):
-        yield from _wrapped(piece.rstrip(), limit)

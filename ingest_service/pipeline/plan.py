@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from inference_sidecar.contract import Model
 from ingest_service.domain.lecture import PIPELINE_VERSION
 from ingest_service.pipeline.run import Run
+from ingest_service.read.formats.base import Draws
 from ingest_service.read.probe import Kind
 from ingest_service.read.sources import Opened
 
@@ -27,14 +28,14 @@ class Sources:
 
     @property
     def film(self) -> Opened | None:
-        """Of use only with a PDF, whose pages can be drawn as the audience saw them."""
+        """Of use only with a deck whose pages can be drawn as the audience saw them."""
         films = (it for it in self.files if it.probe.has_film)
-        return next(films, None) if self.deck and self.deck.probe.format == "pdf" else None
+        return next(films, None) if self.deck and self.deck.probe.draws is Draws.PAGES else None
 
     @property
     def models(self) -> list[Model]:
         """Besides the embedder. The vision model may also write summaries."""
-        is_seen = self.deck and self.deck.probe.format != "text"
+        is_seen = self.deck and self.deck.probe.draws is not Draws.NOTHING
         is_heard = self.speech and self.speech.probe.has_sound
         return [Model.DESCRIBE, *([Model.OCR] if is_seen else []), *([Model.TRANSCRIBE] if is_heard else [])]
 

@@ -8,8 +8,9 @@ from inference_sidecar.contract import Model
 from ingest_service.domain.extracts import extract, sentences, spread
 from ingest_service.domain.lecture import NO_NUMBER, NO_PAGE, Lecture, Passage, PassageKind
 from ingest_service.observe import traces
-from ingest_service.pipeline.passages import SLIDE_BYTES, packed
+from ingest_service.pipeline.passages import SLIDE_BYTES
 from ingest_service.pipeline.run import Run
+from ingest_service.read.document.cutting import packed
 from ingest_service.tasks import blocking, for_each
 
 SUMMARY_CHARACTERS = 800

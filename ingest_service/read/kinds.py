@@ -26,7 +26,7 @@ def check_kinds(named: Sequence[tuple[Source, Probe]], *, is_all: bool) -> None:
     """Unless these are all of a unit's sources, a transcript may still come for a silent film."""
     for source, found in named:
         # Most likely an error message that was saved in the file's place. It must not replace a lecture.
-        if found.format == "text" and (source.is_never_text or NEVER_TEXT.search(source.name)):
+        if found.is_plain_text and (source.is_never_text or NEVER_TEXT.search(source.name)):
             problem = (
                 f"{source.name} holds only plain text. Fetch or export it again; if it is text, name it .txt."
             )
@@ -37,7 +37,7 @@ def check_kinds(named: Sequence[tuple[Source, Probe]], *, is_all: bool) -> None:
             what = "deck or document" if kind is Kind.DECK else kind
             hint = (
                 " A transcript needs times, as in SRT or VTT."
-                if any(it.format == "text" for _, it in named)
+                if any(it.is_plain_text for _, it in named)
                 else ""
             )
             raise invalid(f"A unit holds at most one {what}. Ingest the other as a unit of its own.{hint}")

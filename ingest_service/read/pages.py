@@ -6,23 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from PIL import Image
 
-from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.document.layout import Box, PageLayout, View, around
 from ingest_service.read.file import File
-from ingest_service.read.probe import format_named
+from ingest_service.read.formats.base import format_named
 
 
 def layouts(file: File, format: str, known: Mapping[str, int] | None = None) -> Iterator[PageLayout]:
-    """`known` gives, by digest, the size of the PDF pages that the caller has already."""
-    size, read = 0, format_named(format).layouts
-    for layout in read(file, known) if known and format == "pdf" else read(file):
+    """Read each page. `known` gives, by digest, the size of the pages that the caller has already."""
+    size = 0
+    for layout in format_named(format).layouts(file, known or ()):
         size += (known or {}).get(layout.digest, layout.text_size)
         file.limits.check_text(size)
         yield layout
 
 
 def pictures(file: File, format: str, views: Sequence[View]) -> Iterator[tuple[int, bytes]]:
-    """A JPEG for each view, by position. It is empty if the view shows nothing."""
+    """Draw a JPEG for each view, by position. It is empty if the view shows nothing."""
     with format_named(format).painter(file) as paint:
         for view in views:
             picture = _only(paint(view), view.boxes) if view.only_boxes else _all_but(paint(view), view.boxes)
@@ -30,9 +29,7 @@ def pictures(file: File, format: str, views: Sequence[View]) -> Iterator[tuple[i
 
 
 def previews(file: File, format: str, positions: Sequence[int], pixels: int) -> Iterator[bytes]:
-    """Whole pages, for people."""
-    if not hasattr(format_named(format), "painter"):
-        raise IngestError(Reason.SOURCE_UNSUPPORTED, "is in a format that cannot be drawn.")
+    """Draw whole pages, for people."""
     with format_named(format).painter(file) as paint:
         for position in positions:
             yield _jpeg(paint(View(position, pixels, [])), quality=80)
@@ -68,7 +65,7 @@ def _in_pixels(box: Box, picture: Image.Image) -> tuple[int, int, int, int]:
     )
 
 
-def timeline(film: File, deck: File) -> Iterator[float | list[tuple[float, int]]]:
+def timeline(film: File, deck: File, format: str) -> Iterator[float | list[tuple[float, int]]]:
     from ingest_service.read.recording.film import timeline  # only this process loads OpenCV
 
-    return timeline.timeline(film, deck)
+    return timeline.timeline(film, deck, format)

@@ -1,17 +1,16 @@
 """Tells what a file is by its content, and refuses what cannot be ingested."""
 
-import importlib
 import mmap
 import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from types import ModuleType
 
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.file import File
 from ingest_service.read.formats import text, transcript
+from ingest_service.read.formats.base import Draws, format_named
 from ingest_service.read.recording import audio
 
 HEAD_BYTES = 4096
@@ -64,11 +63,11 @@ class Probe:
     has_sound: bool = False
     has_film: bool = False
     is_aligned: bool = False  # a transcript that names its slides
+    draws: Draws = Draws.NOTHING
 
-
-def format_named(name: str) -> ModuleType:
-    """Imported late: the service itself needs none of their libraries, and a job only one."""
-    return importlib.import_module(f"ingest_service.read.formats.{name}")
+    @property
+    def is_plain_text(self) -> bool:
+        return self.kind is Kind.DOCUMENT and self.draws is Draws.NOTHING
 
 
 def probe(file: File) -> Iterator[Probe]:
@@ -100,7 +99,7 @@ def _readable(file: File, name: str) -> Probe:
     module = format_named(name)
     if not (length := module.length(file)):
         raise _empty()
-    return Probe(Kind.DECK if module.HAS_PAGES else Kind.DOCUMENT, length, name)
+    return Probe(Kind.DECK if module.HAS_PAGES else Kind.DOCUMENT, length, name, draws=module.DRAWS)
 
 
 def _zipped_format(file: File) -> str:

@@ -47,24 +47,28 @@ def has_figure(layout: PageLayout, template: set[Picture | Box]) -> bool:
 
 
 def views_to_read(layouts: Sequence[PageLayout], pixels: int) -> list[View]:
-    """For OCR: the whole of a page without text, and else only its pictures and lettering."""
+    """Choose what OCR reads: a page without text whole, and else its pictures, lettering and garbled text."""
     template, views = template_of(layouts), []
     for position, layout in enumerate(layouts):
-        if not layout.lines and (layout.pictures or layout.drawings or layout.lettering):
+        if not layout.blocks and (layout.pictures or layout.drawings or layout.lettering or layout.garbled):
             views.append(View(position, pixels, [WHOLE], only_boxes=True))
             continue
         boxes = [box for box in _own_pictures(layout, template) if box.area >= READABLE_AREA]
         letters = [box for box in layout.lettering if box not in template and not box.in_margin]
         if len(letters) >= LETTERS or any(box.width > 2 * box.height for box in letters):
-            left, top, right, bottom = around(letters)
-            boxes.append(on_page((left - MARGIN, top - MARGIN, right + MARGIN, bottom + MARGIN)))
+            boxes.append(_with_margin(around(letters)))
+        boxes += map(_with_margin, layout.garbled)
         if boxes:  # without the text layer, so that editing it costs no OCR
-            views.append(View(position, pixels, boxes, only_boxes=True, with_text=False))
+            views.append(View(position, pixels, boxes, only_boxes=True, with_text=bool(layout.garbled)))
     return views
 
 
+def _with_margin(box: Box) -> Box:
+    return on_page((box.left - MARGIN, box.top - MARGIN, box.right + MARGIN, box.bottom + MARGIN))
+
+
 def _own_pictures(layout: PageLayout, template: set[Picture | Box]) -> list[Box]:
-    pictures = (item.box for item in layout.pictures if item not in template or not layout.lines)
+    pictures = (item.box for item in layout.pictures if item not in template or not layout.blocks)
     return [box for box in pictures if not box.in_margin]
 
 

@@ -58,14 +58,15 @@ def printed_numbers(pages: Sequence[PageLayout]) -> dict[int, PrintedNumber]:
 def _candidates(pages: Sequence[PageLayout]) -> Iterator[PrintedNumber]:
     for position, page in enumerate(pages):
         lowest = max((line.box.top for line in page.lines), default=0)
-        for text, box, *_ in page.lines:
+        for line, box, _ in page.lines:
+            text = line.strip("`$ ")  # a number may be set in the font of code or of formulas
             is_under_all = box.top == lowest > WIDE_FOOTER
             if not (box.in_margin or is_under_all or box.right < SIDE or box.left > 1 - SIDE):
                 continue
             for form, pattern in FORMS.items():
                 if (found := pattern.search(text)) and (form == "alone" or box.is_small_print):
                     rest = text[: found.start()] + text[found.end() :]
-                    yield PrintedNumber(int(found["number"]), position, text, box, form, rest)
+                    yield PrintedNumber(int(found["number"]), position, line, box, form, rest)
                     if form == "alone":
                         break
 

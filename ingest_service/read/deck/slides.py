@@ -1,19 +1,24 @@
 """Separates each slide's own content from what the deck's template puts around it."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ingest_service.domain.lecture import NO_NUMBER, NO_PAGE, Page
-from ingest_service.read.deck import figures, overlays
+from ingest_service.read.deck import figures, overlays, template, titles
 from ingest_service.read.deck.page_numbers import PrintedNumber, printed_numbers
-from ingest_service.read.document.layout import FOOTER, Box, Line, PageLayout
-from ingest_service.read.typeset import paragraphs
-from ingest_service.read.typeset.order import in_reading_order
+from ingest_service.read.document import markdown, paragraphs
+from ingest_service.read.document.characters import UNREADABLE
+from ingest_service.read.document.layout import FOOTER, Block, BlockKind, Box, Line, PageLayout
+from ingest_service.read.typeset.order import reading_order
+from ingest_service.read.typeset.recognised import Recognised
 
-TITLE_AREA = 0.6
-THIN = 0.015
-SECTION_PAGES = 3
+# Markdown's own marks come and go as a list, a table or a formula grows.
+WORD = re.compile(r"\w+|[^\w\s|`$#{}\\-]")
+NOTHING = Recognised([])
+# Their lines are never a template's, and mean nothing apart.
+INDIVISIBLE = (BlockKind.CODE, BlockKind.TABLE)
 
 
 @dataclass(frozen=True)
@@ -33,88 +38,107 @@ class Slide:
     blanked: list[Box]
 
 
-def slides_of(layouts: Sequence[PageLayout], recognised: Mapping[int, list[Line]]) -> list[Slide]:
-    """`recognised` holds what OCR read, by position. It stands in for a missing text layer."""
-    template = figures.template_of(layouts)
-    with_figure = [figures.has_figure(layout, template) for layout in layouts]
-    in_pictures = [recognised.get(at, []) if layout.lines else [] for at, layout in enumerate(layouts)]
-    layouts = [replace(it, lines=it.lines or recognised.get(at, [])) for at, it in enumerate(layouts)]
+def slides_of(layouts: Sequence[PageLayout], recognised: Mapping[int, Recognised]) -> list[Slide]:
+    """Make a slide of each page. `recognised` holds what OCR read, by position."""
+    shared = figures.template_of(layouts)
+    with_figure = [figures.has_figure(layout, shared) for layout in layouts]
+    completed = [_with_ocr(layout, recognised.get(at, NOTHING)) for at, layout in enumerate(layouts)]
+    layouts = [layout for layout, _ in completed]
     numbers = printed_numbers(layouts)
-    pages = [_without_number(layout.lines, numbers.get(at)) for at, layout in enumerate(layouts)]
-    known, running = paragraphs.vocabulary(pages), _running_lines(pages)
+    layouts = [_without_number(layout, numbers.get(at)) for at, layout in enumerate(layouts)]
+    lines = [layout.lines for layout in layouts]
+    known, running = paragraphs.vocabulary(lines), template.running_lines(lines)
     slides = []
-    for at, (layout, lines) in enumerate(zip(layouts, pages, strict=True)):
+    for at, layout in enumerate(layouts):
         number = numbers.get(at)
-        lines = in_reading_order(lines) if layout.runs_across else lines
-        own = [line for line in lines if (line.text, line.box.top) not in running]
-        title = _title(layout, own)
-        picture_text = paragraphs.joined(in_reading_order(in_pictures[at]), known)
-        text = _stacked(paragraphs.joined(lines, known), picture_text, layout.notes)
+        own = _without(layout.blocks, [it for it in lines[at] if (it.text, it.box.top) in running])
+        title = titles.title_of(own)
+        picture_text = markdown.text_of(completed[at][1], known)
+        written = markdown.text_of(titles.with_heading(layout.blocks, title), known)
+        text = _stacked(written, picture_text, _marker(layout, recognised.get(at)), layout.notes)
         slides.append(
             Slide(
                 page=Page(at + 1, number.value if number else NO_NUMBER, layout.label, text),
-                title=" ".join(paragraphs.joined(title, known).splitlines()),
-                body=_stacked(paragraphs.joined((it for it in own if it not in title), known), layout.notes),
-                picture_text=picture_text,
+                title=" ".join(paragraphs.joined(title, known).split()),
+                body=_stacked(markdown.text_of(_without(own, title), known), layout.notes),
+                picture_text=markdown.text_of(_without_labels(completed[at][1]), known),
                 has_figure=with_figure[at],
                 is_fullest=True,
-                blanked=_position_marks(layout, number),
+                blanked=template.position_marks(layout, number),
             )
         )
     return _with_steps(slides, layouts)
 
 
-def sections_of(layouts: Sequence[PageLayout], recognised: Mapping[int, list[Line]]) -> list[Slide]:
-    """The parts of a document that has no pages."""
+def sections_of(layouts: Sequence[PageLayout], recognised: Mapping[int, Recognised]) -> list[Slide]:
+    """Make a slide of each section of a document that has no pages."""
     sections = []
     for at, layout in enumerate(layouts):
-        lines = [line.text for line in layout.lines]
-        picture_text = paragraphs.joined(in_reading_order(recognised.get(at, [])), set())
-        page = Page(NO_PAGE, text=_stacked(*lines, picture_text, layout.notes))
-        starts_with_title = bool(lines) and layout.title.rpartition("\n")[2] == lines[0]
-        body = _stacked(*lines[starts_with_title:], layout.notes)
+        in_picture = _as_figure(recognised.get(at, NOTHING).blocks)
+        marker = _marker(layout, recognised.get(at))
+        page = Page(NO_PAGE, text=_stacked(markdown.text_of(layout.blocks + in_picture), marker))
+        picture_text = markdown.text_of(_without_labels(in_picture))
+        body = markdown.text_of(block for block in layout.blocks if block.kind is not BlockKind.HEADING)
         title = layout.title.replace("\n", ": ")
         sections.append(Slide(page, title, body, picture_text, bool(layout.pictures), True, []))
     return sections
 
 
+def _with_ocr(layout: PageLayout, read: Recognised) -> tuple[PageLayout, list[Block]]:
+    """Let OCR stand in for a text layer that is missing or garbled. Return what else it read, too."""
+    if not layout.blocks:
+        return replace(layout, blocks=read.blocks), []
+    if not layout.garbled:
+        return layout, _as_figure(read.blocks)
+    blocks = layout.blocks + read.blocks
+    return replace(layout, blocks=[blocks[at] for at in reading_order([[it] for it in blocks])]), []
+
+
+def _as_figure(blocks: list[Block]) -> list[Block]:
+    return [it._replace(kind=BlockKind.FIGURE) if it.kind is BlockKind.PARAGRAPH else it for it in blocks]
+
+
+def _without_labels(blocks: list[Block]) -> list[Block]:
+    """Drop the numbers along a chart's axes, which would drown its few words."""
+    return _without(
+        blocks, [line for it in blocks for line in it.lines if not any(map(str.isalpha, line.text))]
+    )
+
+
+def _marker(layout: PageLayout, read: Recognised | None) -> str:
+    is_lost = read.is_partial if read else layout.garbled or layout.has_handwriting
+    return UNREADABLE if is_lost else ""
+
+
 def _stacked(*texts: str) -> str:
-    return "\n".join(filter(None, texts))
+    return "\n\n".join(filter(None, texts))
 
 
-def _title(layout: PageLayout, lines: list[Line]) -> list[Line]:
-    if layout.title:
-        return [line for line in lines if line.text == layout.title][:1]
-    upper = (line for line in lines if line.box.top < TITLE_AREA and any(map(str.isalpha, line.text)))
-    first = max(upper, key=lambda line: line.font_size, default=None)
-    if first is None:
-        return []
-    alike = [line for line in lines if line.font_size == first.font_size]
-    is_wrapped = len(alike) == 2 and abs(alike[1].box.top - first.box.bottom) < first.box.height / 2
-    return alike if is_wrapped and first.font_size else [first]
+def _edited(blocks: list[Block], texts: Mapping[Line, str]) -> list[Block]:
+    """Give these lines other texts, and drop those that are left with none."""
+    if not texts:
+        return blocks
+    result = []
+    for block in blocks:
+        if block.kind not in INDIVISIBLE:
+            lines = (line._replace(text=texts[line]) if line in texts else line for line in block.lines)
+            block = block._replace(lines=[line for line in lines if line.text])
+        result += [block] if block.lines else []
+    return result
 
 
-def _without_number(lines: list[Line], number: PrintedNumber | None) -> list[Line]:
-    """A slide and its master can both print the number, so it may stand there twice."""
-
-    def is_number(line: Line) -> bool:
-        return bool(number and line.text == number.line and (line.box == number.box or line.box.top > FOOTER))
-
-    kept = (line._replace(text=number.rest) if number and is_number(line) else line for line in lines)
-    return [line for line in kept if line.text]
+def _without(blocks: list[Block], lines: list[Line]) -> list[Block]:
+    return _edited(blocks, dict.fromkeys(lines, ""))
 
 
-def _running_lines(pages: Sequence[list[Line]]) -> set[tuple[str, float]]:
-    """The small print of most pages, or of a run of different slides, such as a section's name."""
-    small = [{(line.text, line.box.top) for line in lines if line.box.is_small_print} for lines in pages]
-    texts = figures.repeated([[text for text, _ in lines] for lines in small])
-    running = {line for lines in small for line in lines if line[0] in texts}
-    beginnings: dict[tuple[str, float], set[str]] = {}
-    for lines, found in zip(pages, small, strict=True):
-        largest = max(lines, key=lambda line: line.font_size).text if lines else ""
-        beginnings = {line: beginnings.get(line, set()) | {largest} for line in found - running}
-        running |= {line for line, titles in beginnings.items() if len(titles) >= SECTION_PAGES}
-    return running
+def _without_number(layout: PageLayout, number: PrintedNumber | None) -> PageLayout:
+    """Take out the printed number. A slide and its master can both print it, so it may be there twice."""
+    if not number:
+        return layout
+    lines = (
+        it for it in layout.lines if it.text == number.line and (it.box == number.box or it.box.top > FOOTER)
+    )
+    return replace(layout, blocks=_edited(layout.blocks, dict.fromkeys(lines, number.rest)))
 
 
 def _with_steps(slides: list[Slide], layouts: Sequence[PageLayout]) -> list[Slide]:
@@ -122,8 +146,10 @@ def _with_steps(slides: list[Slide], layouts: Sequence[PageLayout]) -> list[Slid
         overlays.Step(
             slide.page,
             slide.title,
-            Counter(f"{slide.title} {slide.body} {slide.picture_text}".split()),
-            frozenset([*layout.pictures, *(box for box in layout.drawings if not _is_furniture(box))]),
+            Counter(WORD.findall(f"{slide.title} {slide.body} {slide.picture_text}")),
+            frozenset(
+                [*layout.pictures, *(box for box in layout.drawings if not template.is_decoration(box))]
+            ),
         )
         for slide, layout in zip(slides, layouts, strict=True)
     ]
@@ -135,21 +161,3 @@ def _with_steps(slides: list[Slide], layouts: Sequence[PageLayout]) -> list[Slid
             has_figure = slides[at].has_figure and at == fullest
             slides[at] = replace(slides[at], page=page, has_figure=has_figure, is_fullest=at == fullest)
     return slides
-
-
-def _is_progress_bar(box: Box) -> bool:
-    return box.height < THIN and box.left < THIN and (box.top < 0.2 or box.top > FOOTER)
-
-
-def _is_furniture(box: Box) -> bool:
-    return box.in_margin or _is_progress_bar(box)
-
-
-def _position_marks(layout: PageLayout, number: PrintedNumber | None) -> list[Box]:
-    """Whole rows, since a wider number or a longer bar moves what stands beside it."""
-    marks = [Box(0, box.top, 1, box.bottom) for box in layout.navigation if box.in_margin]
-    if number:
-        _, top, _, bottom = box = number.box
-        left, right = (0.0, 1.0) if box.in_margin else (0, 0.1) if box.left < 0.5 else (0.9, 1)
-        marks.append(Box(left, top, right, bottom))
-    return marks + [Box(0, box.top, 1, box.bottom) for box in layout.drawings if _is_progress_bar(box)]

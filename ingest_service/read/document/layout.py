@@ -1,7 +1,8 @@
-"""What is where on a page. Positions are shares of its width and height, from the top left."""
+"""The typed document: pages of blocks. Positions are shares of a page's sides, from its top left."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 HEADER, FOOTER = 0.13, 0.85
@@ -50,10 +51,35 @@ def around(boxes: Iterable[Box]) -> Box:
 
 
 class Line(NamedTuple):
-    text: str
-    box: Box
-    font_size: float = 0
-    block: int = 0  # the lines of one block are in order already
+    text: str  # Markdown, with its list marker or a table's bars; in code, the characters as they are
+    box: Box = WHOLE
+    font_size: float = 0  # 0 if the format does not set lines, and `box` is that of the whole block
+
+
+class BlockKind(Enum):
+    HEADING = auto()
+    PARAGRAPH = auto()
+    LIST = auto()
+    CODE = auto()
+    FORMULA = auto()
+    TABLE = auto()  # its first line is the header
+    FIGURE = auto()  # the words in a picture
+
+
+class Block(NamedTuple):
+    kind: BlockKind
+    lines: list[Line]  # at least one
+    level: int = 1  # of a heading
+    language: str = ""  # of code
+
+    @property
+    def box(self) -> Box:
+        return around(line.box for line in self.lines)
+
+
+def block_of(kind: BlockKind, texts: Iterable[str], box: Box = WHOLE) -> Block:
+    """Make a block whose lines have no places of their own."""
+    return Block(kind, [Line(text, box) for text in texts])
 
 
 class Picture(NamedTuple):
@@ -65,17 +91,23 @@ class Picture(NamedTuple):
 class PageLayout:
     """A page of a deck, or a section of a document."""
 
-    lines: list[Line]
+    blocks: list[Block]  # in reading order
     label: str = ""
-    title: str = ""  # if the format names one
+    title: str = ""  # of a section: the nearest headings, one on each line
     notes: str = ""
     pictures: list[Picture] = field(default_factory=list)
     drawings: list[Box] = field(default_factory=list)
     lettering: list[Box] = field(default_factory=list)  # may be text, though not in the text layer
     navigation: list[Box] = field(default_factory=list)  # links to other pages of the deck
-    runs_across: bool = True  # its lines run from left to right
+    garbled: list[Box] = field(default_factory=list)  # text whose font does not say what it draws
+    has_unknown_glyphs: bool = False  # single ones, each with a marker in its place
+    has_handwriting: bool = False
     digest: str = ""  # pages with the same one look the same
     is_hidden: bool = False  # from the slide show
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for block in self.blocks for line in block.lines]
 
     @property
     def text_size(self) -> int:

@@ -1,24 +1,39 @@
 """PPTX slides to layouts. Nothing here can draw a slide, so its picture holds only its pictures."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import pptx
 from PIL import Image
 from pptx.enum.shapes import PP_PLACEHOLDER
-from pptx.oxml.ns import qn
 from pptx.shapes.group import GroupShape
 
+from ingest_service.read.document import markdown
 from ingest_service.read.document.characters import clean
-from ingest_service.read.document.layout import WHOLE, Box, Line, PageLayout, Picture, View, on_page
+from ingest_service.read.document.layout import (
+    WHOLE,
+    Block,
+    BlockKind,
+    Box,
+    PageLayout,
+    Picture,
+    View,
+    block_of,
+    on_page,
+)
 from ingest_service.read.file import File
-from ingest_service.read.formats import office
+from ingest_service.read.formats.base import Draws, Paint
+from ingest_service.read.formats.office import archive
+from ingest_service.read.formats.office.paragraphs import blocks_of, table_of
+from ingest_service.read.formats.office.slide_styles import look_of, paragraphs_in
+from ingest_service.read.typeset.order import reading_order
 
 Place = Callable[[float, float], tuple[float, float]]
 
 HAS_PAGES = True
+DRAWS = Draws.PICTURES
 TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE, PP_PLACEHOLDER.VERTICAL_TITLE)
 NUMBER_FIELD = ".//{*}fld[@type='slidenum']/{*}t"
 NOTES_FURNITURE = ("sldNum", "hdr", "ftr", "dt")
@@ -26,7 +41,7 @@ NOTES_FURNITURE = ("sldNum", "hdr", "ftr", "dt")
 
 @contextmanager
 def opened(file: File) -> Iterator[Any]:
-    with office.unpacked(file) as stream:
+    with archive.unpacked(file) as stream:
         deck = pptx.Presentation(stream)
         file.limits.check_pages(len(deck.slides))
         yield deck
@@ -37,7 +52,7 @@ def length(file: File) -> int:
         return len(deck.slides)
 
 
-def layouts(file: File) -> Iterator[PageLayout]:
+def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     with opened(file) as deck:
         first = int(deck.element.get("firstSlideNum", 1))
         for position, slide in enumerate(deck.slides):
@@ -48,24 +63,29 @@ def layouts(file: File) -> Iterator[PageLayout]:
 
 
 def _layout(deck: Any, slide: Any, number: int, file: File) -> PageLayout:
-    lines, pictures, title = [], [], ""
-    for block, (shape, box) in enumerate(_placed(deck, [*_own_shapes(slide), *_inherited_numbers(slide)])):
+    texts: list[list[Block]] = []  # of each shape
+    pictures, has_title = [], False
+    for shape, box in _placed(deck, [*_own_shapes(slide), *_inherited_numbers(slide)]):
         for field in shape.element.iterfind(NUMBER_FIELD):
             field.text = str(number)
-        texts = list(_texts(shape))
-        if texts and not title and shape.is_placeholder and shape.placeholder_format.type in TITLES:
-            texts = [title := " ".join(texts)]
-        lines += [Line(text, box, block=block) for text in texts]
-        if content := office.picture_in(shape.element, shape.part, file.limits):
+        is_title = not has_title and shape.is_placeholder and shape.placeholder_format.type in TITLES
+        if is_title and (title := " ".join(line for it in paragraphs_in(shape.element) for line in it.lines)):
+            texts.append([block_of(BlockKind.HEADING, [title], box)])
+            has_title = True
+        elif own := list(_blocks(shape, slide.slide_layout, box)):
+            texts.append(own)
+        if content := archive.picture_in(shape.element, shape.part, file.limits):
             pictures.append(Picture(box, zlib.crc32(content)))
     notes = _notes(slide.notes_slide) if file.with_notes and slide.has_notes_slide else ""
-    return PageLayout(lines, title=title, notes=notes, pictures=pictures)
+    return PageLayout(
+        [block for at in reading_order(texts) for block in texts[at]], notes=notes, pictures=pictures
+    )
 
 
 def _own_shapes(slide: Any) -> list[Any]:
     # python-pptx skips these wrappers, and with them every text box that holds a formula.
     for wrapper in slide.element.findall(".//{*}AlternateContent"):
-        if office.name_of(wrapper.getparent()) in ("spTree", "grpSp"):
+        if archive.name_of(wrapper.getparent()) in ("spTree", "grpSp"):
             for shape in wrapper.findall("{*}Choice[1]/*"):
                 wrapper.addprevious(shape)
             wrapper.getparent().remove(wrapper)
@@ -80,7 +100,7 @@ def _inherited_numbers(slide: Any) -> Iterator[Any]:
 
 
 def _placed(deck: Any, shapes: Iterable[Any], place: Place | None = None) -> Iterator[tuple[Any, Box]]:
-    """Every shape that the audience sees, out of its groups."""
+    """Yield every shape that the audience sees, out of its groups."""
     place = place or (lambda x, y: (x / (deck.slide_width or 1), y / (deck.slide_height or 1)))
     for shape in shapes:
         properties = shape.element.find("*/{*}cNvPr")
@@ -88,7 +108,7 @@ def _placed(deck: Any, shapes: Iterable[Any], place: Place | None = None) -> Ite
             continue
         if isinstance(shape, GroupShape):
             yield from _placed(deck, shape.shapes, _inside(shape, place))
-        elif office.name_of(shape.element) == "contentPart":  # ink
+        elif archive.name_of(shape.element) == "contentPart":  # ink
             continue
         elif None in (shape.left, shape.top, shape.width, shape.height):
             yield shape, WHOLE
@@ -109,21 +129,20 @@ def _inside(group: Any, place: Place) -> Place:
     )
 
 
-def _texts(shape: Any) -> Iterator[str]:
+def _blocks(shape: Any, layout: Any, box: Box) -> Iterator[Block]:
     element = shape.element
     if (table := element.find(".//{*}tbl")) is not None:
-        yield from office.table_rows(table)
+        yield from table_of(table, look_of, box)
         return
-    yield from _paragraphs(element)
-    for tag, attribute in (("chart", "r:id"), ("relIds", "r:dm")):  # charts and SmartArt lie elsewhere
-        for link in element.iterfind(f".//{{*}}graphicData/{{*}}{tag}"):
-            part = office.xml_of(shape.part.related_part(link.get(qn(attribute))))
-            yield from _paragraphs(part)
-            yield from filter(None, map(_series, part.iterfind(".//{*}ser")))
-
-
-def _paragraphs(element: Any) -> Iterator[str]:
-    return filter(None, map(office.text_in, element.iter(qn("a:p"))))
+    yield from blocks_of(paragraphs_in(element, layout), box)
+    for tag, attribute in (("chart", "id"), ("relIds", "dm")):  # charts and SmartArt lie elsewhere
+        if link := archive.value_of(element, f".//{{*}}graphicData/{{*}}{tag}", attribute=attribute):
+            for part in archive.side_parts(shape.part, link=link):
+                yield from blocks_of(paragraphs_in(part), box)
+                if series := [
+                    markdown.escaped(text) for it in part.iterfind(".//{*}ser") if (text := _series(it))
+                ]:
+                    yield block_of(BlockKind.FIGURE, map(markdown.paragraph_line, series), box)
 
 
 def _series(series: Any) -> str:
@@ -143,18 +162,18 @@ def _notes(page: Any) -> str:
         for shape in page.shapes
         if not any(mark.get("type") in NOTES_FURNITURE for mark in shape.element.iterfind(".//{*}ph"))
     )
-    return "\n".join(text for element in own for text in _paragraphs(element))
+    return markdown.text_of(block for element in own for block in blocks_of(paragraphs_in(element)))
 
 
 @contextmanager
-def painter(file: File) -> Iterator[Callable[[View], Image.Image]]:
+def painter(file: File) -> Iterator[Paint]:
     def paint(view: View) -> Image.Image:
         sides = (deck.slide_width or 1, deck.slide_height or 1)
         width, height = (max(1, round(view.pixels * side / max(sides))) for side in sides)
         canvas = Image.new("RGB", (width, height), "white")
         for shape, box in _placed(deck, _own_shapes(slides[view.position])):
-            content = office.picture_in(shape.element, shape.part, file.limits)
-            if box.area and (picture := office.decoded(content, shape.element)):
+            content = archive.picture_in(shape.element, shape.part, file.limits)
+            if box.area and (picture := archive.decoded(content, shape.element)):
                 size = (max(1, round(box.width * width)), max(1, round(box.height * height)))
                 canvas.paste(picture.resize(size), (int(box.left * width), int(box.top * height)))
         return canvas

@@ -4,21 +4,27 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Container, Iterator
+from contextlib import AbstractContextManager
+from itertools import islice, pairwise
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read.document.characters import clean
-from ingest_service.read.document.layout import WHOLE, Line, PageLayout
+from ingest_service.read.document import markdown
+from ingest_service.read.document.characters import clean, typed
+from ingest_service.read.document.layout import Block, BlockKind, Line, PageLayout, block_of
 from ingest_service.read.file import File
+from ingest_service.read.formats.base import Draws, Paint
 from ingest_service.read.formats.outline import Outline
 
 HAS_PAGES = False
+DRAWS = Draws.NOTHING
 ENCODINGS = ["utf-8", "windows-1252"]  # unless a byte order mark names another
 DELIMITERS = "\t;,|"
 ROWS_SAMPLED = 200
+MARKDOWN_RULE = re.compile(r"^```|^\|? ?:?-{3,}:? ?\|", re.M)  # a fence, or the rule under a table's header
 EXCEL_HINT = re.compile(r"\Asep=.\n")
 
 csv.field_size_limit(2**31 - 1)
@@ -39,10 +45,10 @@ def length(file: File) -> int:
     return sum(1 for _ in layouts(file))
 
 
-def layouts(file: File) -> Iterator[PageLayout]:
+def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     text = content(file)
     table = EXCEL_HINT.sub("", text.replace("\x1a", ""))
-    if delimiter := _delimiter(table):
+    if not MARKDOWN_RULE.search(table) and (delimiter := _delimiter(table)):
         yield _table(table, delimiter)
     else:
         yield from _prose(text, file.with_notes)
@@ -54,7 +60,7 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _delimiter(text: str) -> str:
-    """The one that gives most rows the same number of cells; none for prose."""
+    """Return the delimiter that gives most rows the same number of cells, or none for prose."""
     best = (0.0, 0, "")
     for delimiter in DELIMITERS:
         rows = list(islice(_rows(text, delimiter), ROWS_SAMPLED))
@@ -68,29 +74,65 @@ def _delimiter(text: str) -> str:
 
 
 def _table(text: str, delimiter: str) -> PageLayout:
-    """The header goes with every passage. Rows above it, such as a title, stay as text."""
-    rows = [[clean(cell) for cell in row] for row in _rows(text, delimiter)]
+    """Read delimited rows. Those above the header, such as a title, stay as text."""
+    rows = [[markdown.escaped(clean(cell)) for cell in row] for row in _rows(text, delimiter)]
     filled = [sum(map(bool, row)) for row in rows[:ROWS_SAMPLED]]
-    header = next(at for at, count in enumerate(filled) if count > max(1, max(filled) / 2))
-    texts = [" | ".join(row).strip(" |") for row in rows]
-    return PageLayout([Line(line, WHOLE) for line in texts if line], title=texts[header])
+    header = next((at for at, count in enumerate(filled) if count > 1 and 2 * count > max(filled)), 0)
+    # A header may lack only its corner, and so have half the cells of a row of two.
+    header -= bool(header) and not rows[header - 1][0] and filled[header - 1] == filled[header] - 1
+    above = [markdown.paragraph_line(" ".join(filter(None, row))) for row in rows[:header] if any(row)]
+    return PageLayout([block_of(BlockKind.PARAGRAPH, above)] * bool(above) + markdown.table_of(rows[header:]))
 
 
 def _prose(text: str, with_notes: bool) -> Iterator[PageLayout]:
-    """Markdown is read only for its headings and its comments, which hold speaker notes."""
-    lines = text.split("\n")
-    tokens = MarkdownIt().disable("inline").parse(text)
+    """Cut Markdown or plain text into blocks, which stay as they were written."""
+    lines = [typed(line).rstrip() for line in text.split("\n")]
+    tokens = MarkdownIt().enable("table").disable("inline").parse("\n".join(lines))
+    for token in tokens:
+        if (
+            token.map
+            and token.type == "html_block"
+            and token.content.lstrip().startswith("<!--")
+            and not with_notes
+        ):
+            start, end = token.map  # a comment holds speaker notes
+            before, closed, after = token.content.partition("-->")
+            lines[start:end] = [clean(after if closed else before), *[""] * (end - start - 1)]
+    starts = [at for at, token in enumerate(tokens) if token.map and not token.level]
     outline, position = Outline(), 0
-    for at, token in enumerate(tokens):
-        is_note = token.type == "html_block" and token.content.lstrip().startswith("<!--") and not with_notes
-        if token.map and ((token.type == "heading_open" and not token.level) or is_note):
-            start, end = token.map
-            outline.add(*map(clean, lines[position:start]))
-            position = end
-            if is_note:
-                before, closed, after = token.content.partition("-->")
-                outline.add(*map(clean, (after if closed else before).splitlines()))
-            else:
-                yield from outline.heading(int(token.tag[1]), clean(tokens[at + 1].content))
-    outline.add(*map(clean, lines[position:]))
+    for at, following in pairwise([*starts, len(tokens)]):
+        start, end = tokens[at].map or (0, 0)
+        outline.add([_as_written(BlockKind.PARAGRAPH, lines[position:start])])  # the targets of links
+        if tokens[at].type == "heading_open":
+            yield from outline.heading(int(tokens[at].tag[1]), clean(tokens[at + 1].content))
+        else:
+            outline.add(_blocks(tokens[at:following], lines[start:end]))
+        position = end
+    outline.add([_as_written(BlockKind.PARAGRAPH, lines[position:])])
     yield from outline.finish()
+
+
+def _blocks(tokens: list[Token], lines: list[str]) -> list[Block]:
+    """Make the block that the tokens stand for. A rule across the page says nothing, and gives none."""
+    first = tokens[0]
+    if first.type == "fence":
+        code = [Line(line) for line in first.content.strip("\n").splitlines()]
+        return [Block(BlockKind.CODE, code, language=clean(first.info).replace("`", ""))]
+    if first.type == "table_open":
+        rows: list[list[str]] = []
+        for token in tokens:
+            if token.type == "tr_open":
+                rows.append([])
+            elif token.type == "inline":
+                rows[-1].append(clean(token.content))
+        return markdown.table_of(rows)
+    kind = BlockKind.LIST if first.type.endswith("list_open") else BlockKind.PARAGRAPH
+    return [] if first.type == "hr" else [_as_written(kind, lines)]
+
+
+def _as_written(kind: BlockKind, lines: list[str]) -> Block:
+    return block_of(kind, "\n".join(lines).strip("\n").splitlines())
+
+
+def painter(file: File) -> AbstractContextManager[Paint]:
+    raise IngestError(Reason.SOURCE_UNSUPPORTED, "is in a format that cannot be drawn.")

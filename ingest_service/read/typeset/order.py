@@ -1,32 +1,35 @@
-"""Puts a page's lines in reading order: down each column, but along the rows of a table."""
+"""Puts a page's blocks in reading order: down each column, but along the rows of a grid of labels."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
 from statistics import median
 from typing import NamedTuple
 
-from ingest_service.read.document.layout import Box, Line, around
+from ingest_service.read.document.layout import Block, Box, around
 
 MAX_BLOCKS = 300  # more are the labels of a map or a plot, which have no order
 CELL_CHARACTERS = 24
 SAME_ROW = 0.006
 
 
-class Block(NamedTuple):
+class _Placed(NamedTuple):
     position: int
     box: Box
-    lines: list[Line]
+    characters: int
 
 
-def in_reading_order(lines: Sequence[Line]) -> list[Line]:
-    groups = [list(group) for _, group in groupby(lines, lambda line: line.block)]
+def reading_order(groups: Sequence[Sequence[Block]]) -> list[int]:
+    """Return the groups' positions in the order in which they are read. Each is in order within."""
     if len(groups) > MAX_BLOCKS:
-        return list(lines)
-    blocks = [Block(at, around(line.box for line in group), group) for at, group in enumerate(groups)]
-    return [line for block in _ordered(blocks) for line in block.lines]
+        return list(range(len(groups)))
+    lines = ([line for block in group for line in block.lines] for group in groups)
+    placed = [
+        _Placed(at, around(it.box for it in own), sum(len(it.text) for it in own))
+        for at, own in enumerate(lines)
+    ]
+    return [block.position for block in _ordered(placed)]
 
 
-def _ordered(blocks: list[Block]) -> list[Block]:
+def _ordered(blocks: list[_Placed]) -> list[_Placed]:
     parts = _columns(blocks) or _stretches(blocks)
     if len(parts) < 2:
         parts = _apart(blocks, _across)  # one row of a table
@@ -35,9 +38,9 @@ def _ordered(blocks: list[Block]) -> list[Block]:
     return [block for part in parts for block in _ordered(part)]
 
 
-def _stretches(blocks: list[Block]) -> list[list[Block]]:
+def _stretches(blocks: list[_Placed]) -> list[list[_Placed]]:
     """From top to bottom. Rows that share a gutter stay together, or their columns would be interleaved."""
-    stretches: list[list[Block]] = []
+    stretches: list[list[_Placed]] = []
     for row in _apart(blocks, _down):
         if stretches and all(len(_apart(part, _across)) > 1 for part in (stretches[-1], stretches[-1] + row)):
             stretches[-1] += row
@@ -46,21 +49,21 @@ def _stretches(blocks: list[Block]) -> list[list[Block]]:
     return [part for found in stretches for part in ([found] if _columns(found) else _apart(found, _down))]
 
 
-def _columns(blocks: list[Block]) -> list[list[Block]]:
+def _columns(blocks: list[_Placed]) -> list[list[_Placed]]:
     """None unless some of them stand side by side, and are not the cells of a table."""
     columns, rows = _apart(blocks, _across), _apart(blocks, _down)
     full_rows = [row for row in rows if len(row) > 1]
     if len(columns) < 2 or not full_rows:
         return []
     in_line = [row for row in full_rows if _spread([block.box.top for block in row]) < SAME_ROW]
-    narrowest = min(median(_characters(block) for block in column) for column in columns)
+    narrowest = min(median(block.characters for block in column) for column in columns)
     is_table = len(in_line) >= max(2, 0.6 * len(rows)) and narrowest < CELL_CHARACTERS
     return [] if is_table else columns
 
 
-def _apart(blocks: list[Block], extent: Callable[[Box], tuple[float, float]]) -> list[list[Block]]:
+def _apart(blocks: list[_Placed], extent: Callable[[Box], tuple[float, float]]) -> list[list[_Placed]]:
     """The groups with a clear gap between them."""
-    groups: list[list[Block]] = []
+    groups: list[list[_Placed]] = []
     reached = float("-inf")
     for block in sorted(blocks, key=lambda block: extent(block.box)):
         start, end = extent(block.box)
@@ -78,10 +81,6 @@ def _across(box: Box) -> tuple[float, float]:
 def _down(box: Box) -> tuple[float, float]:
     overlap = min(box.height / 4, 0.012)  # the boxes of neighbouring lines touch
     return box.top + overlap, box.bottom - overlap
-
-
-def _characters(block: Block) -> int:
-    return sum(len(line.text) for line in block.lines)
 
 
 def _spread(values: list[float]) -> float:

@@ -35,7 +35,7 @@ def accuracy(video, tmp_path):
     def accuracy(visits, deck=DECK, **options):
         video(visits, deck=deck, **options)
         (tmp_path / "deck").write_bytes(deck)
-        *_, changes = timeline(File(tmp_path / "film"), File(tmp_path / "deck"))
+        *_, changes = timeline(File(tmp_path / "film"), File(tmp_path / "deck"), "pdf")
         found = [(page, end - start) for (start, page), (end, _) in pairwise([*changes, (1e9, 0)])]
         times = np.arange(0, sum(seconds for _, seconds in visits), 0.1)
         return np.mean(page_at(found, times) == page_at(visits, times))

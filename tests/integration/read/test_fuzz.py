@@ -130,7 +130,7 @@ def as_a_job_would(content, folder):
     elif found.kind is Kind.RECORDING:
         list(audio.windows(file) if found.has_sound else ())
         (folder / "deck").write_bytes(pdf("a", 1))
-        list(pages.timeline(file, File(folder / "deck")) if found.has_film else ())
+        list(pages.timeline(file, File(folder / "deck"), "pdf") if found.has_film else ())
     else:
         layouts = list(pages.layouts(file, found.format))
         list(map(written_passages, (slides_of if found.kind is Kind.DECK else sections_of)(layouts, {})))

@@ -29,9 +29,9 @@ async def test_a_presentation_is_read_whole_but_for_what_students_must_not_see(a
     stored = await api.unit()
     first, second, hidden, last = stored.pages
 
-    assert first.text == "Radios\nRadio | Range\nLoRa | 10 km\nIn a group {x}"
-    assert (second.text[:19], second.description[:6]) == ("A picture\nlettering", "figure")
-    assert (hidden.text, last.text) == ("", "Growth\nDevices: 2026 3, 2027 5\nWith a formula")
+    assert first.text == "# Radios\n\n| Radio | Range |\n|---|---|\n| LoRa | 10 km |\n\nIn a group {x}"
+    assert (second.text[:22], second.description[:6]) == ("# A picture\n\nlettering", "figure")
+    assert (hidden.text, last.text) == ("", "# Growth\n\nDevices: 2026 3, 2027 5\n\nWith a formula")
     assert "hides page 3" in job.warnings[0]
     assert "secret" not in f"{stored} {await api.search('secret')}"
 
@@ -51,14 +51,14 @@ async def test_a_word_document_keeps_its_order_and_its_headings_and_gets_no_page
     hits = (await any_api.search("Berries")).hits
 
     assert whole.page_number == 0
-    assert [line[:9] for line in whole.text.split("\n")] == [
-        "Ducks",
+    assert [line[:9] for line in whole.text.split("\n\n")] == [
+        "# Ducks",
         "They swim",
         "lettering",
-        "Food",
-        "Berries |",
+        "## Food",
+        "| Berries",
     ]
-    assert hits[0].text == "Ducks: Food\nBerries | 150"
+    assert hits[0].text == "Ducks: Food\n| Berries | 150 |\n|---|---|"
     assert [hit.page_number for hit in hits] == [0] * 4
 
 
@@ -92,11 +92,15 @@ TABLE = 'Größe,Preis\nÜbung,"1,5"\n"zwei\nZeilen",3\n'
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(file_of, content):
-    assert sections(file_of(content)) == [("Größe | Preis", "Übung | 1,5\nzwei Zeilen | 3")]
+    assert sections(file_of(content)) == [
+        ("", "| Größe | Preis |\n|---|---|\n| Übung | 1,5 |\n| zwei Zeilen | 3 |")
+    ]
 
 
 def test_commas_with_spaces_make_a_table_only_if_every_row_has_as_many(file_of):
-    assert sections(file_of('a, b, c\n1, "2, 3", 4\n5, 6, 7')) == [("a | b | c", "1 | 2, 3 | 4\n5 | 6 | 7")]
+    assert sections(file_of('a, b, c\n1, "2, 3", 4\n5, 6, 7')) == [
+        ("", "| a | b | c |\n|---|---|---|\n| 1 | 2, 3 | 4 |\n| 5 | 6 | 7 |")
+    ]
     assert sections(file_of("One, two.\nThree, four.\nFive, six.")) == [
         ("", "One, two.\nThree, four.\nFive, six.")
     ]
@@ -114,14 +118,14 @@ async def test_every_passage_of_a_long_table_has_its_header(api):
     hits = (await api.search("town299")).hits
 
     assert len(hits) > 3
-    assert all(hit.text.startswith("city | people\ntown") for hit in hits)
+    assert all(hit.text.startswith("| city | people |\n|---|---|\n| town") for hit in hits)
 
 
 def test_markdown_is_cut_at_its_headings_and_its_comments_are_notes(file_of):
     text = "# Trees\nWide, flat {0}.\n\n<!-- secret -->\n```\n# no heading\n```\n\nHashing\n---\nFast, small."
 
     assert sections(file_of(text)) == [
-        ("Trees", "Wide, flat {0}.\n```\n# no heading\n```"),
+        ("Trees", "Wide, flat {0}.\n\n```\n# no heading\n```"),
         ("Trees: Hashing", "Fast, small."),
     ]
     assert "secret" in sections(file_of(text, with_notes=True))[0][1]

@@ -10,7 +10,7 @@ from ingest_service.pipeline.passages import SLIDE_BYTES, TITLE_CHARACTERS, slid
 from ingest_service.read import pages
 from ingest_service.read.deck.figures import views_to_read
 from ingest_service.read.deck.slides import slides_of
-from ingest_service.read.document.characters import clean, has_doubled_formulas
+from ingest_service.read.document.characters import clean
 from ingest_service.read.document.layout import View
 from ingest_service.read.file import File
 from tests.support.media import written
@@ -65,7 +65,7 @@ def test_printed_numbers_are_found_and_kept_out_of_the_text(read, style, place):
 
     assert printed(slides) == [-1, 8, 9, 10, 11, 12]
     assert {slide.page.text for slide in slides[1:]} == {
-        ("DB\nBody" if place == HEAD else "Body\nDB") if "DB" in style else "Body"
+        ("DB\n\n# Body" if place == HEAD else "# Body\n\nDB") if "DB" in style else "Body"
     }
 
 
@@ -104,7 +104,7 @@ def test_what_is_searched_has_the_title_but_no_footer_and_no_copy_of_the_number(
     slides = read(4, draw)
 
     assert {(slide.title, slide.body) for slide in slides} == {("The same title", "Body")}
-    assert {slide.page.text for slide in slides} == {"The same title\nBody\nDatabases, winter term"}
+    assert {slide.page.text for slide in slides} == {"# The same title\n\nBody\n\nDatabases, winter term"}
 
 
 def test_split_accents_and_vertical_text_read_as_words(read):
@@ -113,7 +113,7 @@ def test_split_accents_and_vertical_text_read_as_words(read):
         for row, character in enumerate("電燈の"):
             page.insert_text((600, 100 + 14 * row), character, fontname="japan")
 
-    assert read(1, draw)[0].page.text == "Übung für café, don\u00b4t\n電燈の"
+    assert read(1, draw)[0].page.text == "Übung für café, don\u00b4t\n\n電燈の"
 
 
 def test_columns_are_read_downwards_and_a_table_along_its_rows(read):
@@ -131,8 +131,8 @@ def test_columns_are_read_downwards_and_a_table_along_its_rows(read):
 
     prose, cells = read(2, draw)
 
-    assert prose.body.split("\n") == left + right
-    assert cells.body == "Name Range\nZigbee 100 m\nLoRa 10 km"
+    assert prose.body.split("\n\n") == left + right
+    assert cells.body == "Name Range\n\nZigbee 100 m\n\nLoRa 10 km"
 
 
 @pytest.mark.parametrize(
@@ -152,8 +152,6 @@ def test_a_word_broken_at_a_line_s_end_is_whole(read, typeset, typed):
 
 def test_ligatures_and_the_letters_of_formulas_are_plain():
     assert clean("O\ufb03cial \U0001d458-means\x00") == "Official k-means"
-    assert has_doubled_formulas("\U0001d465\U0001d465 + \U0001d466\U0001d466")
-    assert not has_doubled_formulas("\U0001d465\U0001d465 + \U0001d466 + \U0001d467")
 
 
 def test_a_section_s_name_in_the_footer_is_not_searched(read):

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from ingest_service.domain.lecture import NO_PAGE
 from ingest_service.read.document.layout import View
 from ingest_service.read.file import File
-from ingest_service.read.formats import pdf
+from ingest_service.read.formats.base import format_named
 from ingest_service.read.recording.film import screen
 from ingest_service.read.recording.film.frames import Frames
 from ingest_service.read.recording.film.likeness import HEIGHT, WIDTH, Likeness, Pages, Pixels
@@ -29,17 +29,18 @@ SHARPNESS = 300
 MOVES, JUMP = {0: 0.9, 1: 0.07, 2: 0.01, -1: 0.01}, 0.01
 
 
-def timeline(film: File, deck: File) -> Iterator[float | list[tuple[float, int]]]:
+def timeline(film: File, deck: File, format: str) -> Iterator[float | list[tuple[float, int]]]:
     """The seconds looked at so far, and at last the times at which each page came on screen."""
     cv2.setNumThreads(1)
     frames, seen = Frames(film), dict[float, Likeness | None]()
-    with threadpool_limits(1), pdf.painter(deck) as paint:
+    reader = format_named(format)
+    with threadpool_limits(1), reader.painter(deck) as paint:
 
         def picture(page: int) -> Pixels:
             return np.asarray(paint(View(page, screen.PAGE_PIXELS, [])))
 
         small = []
-        for page in range(pdf.length(deck)):
+        for page in range(reader.length(deck)):
             small.append(cv2.resize(picture(page), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA))
             yield 0.0
         viewer = Viewer(small, picture)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
 
 from ingest_service.read.document.characters import SOFT_HYPHEN
 from ingest_service.read.document.layout import Line
@@ -15,18 +16,19 @@ WORD_LETTERS = 3
 
 
 def vocabulary(pages: Iterable[Iterable[Line]]) -> set[str]:
-    """The words that the deck writes unbroken somewhere."""
+    """Collect the words that the deck writes unbroken somewhere."""
     known: set[str] = set()
     for lines in pages:
-        goes_on = False
+        is_broken = False
         for line in lines:
-            words = WORDS.findall(line.text.lower())[goes_on:]
-            goes_on = bool(BROKEN.search(line.text))
-            known.update(words[:-1] if goes_on else words)
+            words = WORDS.findall(line.text.lower())[is_broken:]
+            is_broken = bool(BROKEN.search(line.text))
+            known.update(words[:-1] if is_broken else words)
     return known
 
 
-def joined(lines: Iterable[Line], known: set[str]) -> str:
+def joined(lines: Iterable[Line], known: AbstractSet[str]) -> str:
+    """Join the lines of a block. `known` decides whether a broken word keeps its hyphen."""
     pieces: list[str] = []
     last = None
     for line in lines:
@@ -41,6 +43,11 @@ def joined(lines: Iterable[Line], known: set[str]) -> str:
     return "".join(pieces).replace(SOFT_HYPHEN, "-")
 
 
+def goes_on(last: Line, line: Line) -> bool:
+    """Tell whether `line` stands beside `last`, or ends the word that `last` breaks."""
+    return _is_beside(last, line) or bool(BROKEN.search(last.text) and _continuation(last, line))
+
+
 def _is_beside(last: Line, line: Line) -> bool:
     overlap = min(last.box.bottom, line.box.bottom) - max(last.box.top, line.box.top)
     return (
@@ -51,14 +58,14 @@ def _is_beside(last: Line, line: Line) -> bool:
 
 
 def _continuation(last: Line, line: Line) -> str:
-    """The first word of `line`, if it is set as the next line of the same paragraph."""
+    """Return the first word of `line`, if it is set as the next line of the same paragraph."""
     word = FIRST_WORD.match(line.text)
     is_below = 0 < line.box.top - last.box.top < 2 * last.box.height and line.box.left < last.box.right
     tops_next_column = line.box.top < last.box.top and line.box.left > last.box.right
     return word[0] if word and (is_below or (tops_next_column and word[0].islower())) else ""
 
 
-def _joint(start: str, hyphen: str, rest: str, known: set[str]) -> str:
+def _joint(start: str, hyphen: str, rest: str, known: AbstractSet[str]) -> str:
     if rest in CONJUNCTIONS and start + rest not in known:
         return "- "
     if start + rest.lower() in known:

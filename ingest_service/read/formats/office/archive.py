@@ -1,4 +1,4 @@
-"""What PowerPoint's and Word's files have in common."""
+"""Opens an Office archive, and finds its parts, settings and pictures."""
 
 import io
 import zipfile
@@ -10,7 +10,6 @@ from lxml import etree
 from PIL import Image, ImageOps
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read.document.characters import clean
 from ingest_service.read.file import File, Limits
 
 MAX_UNPACKED_MIB = 2048
@@ -20,14 +19,13 @@ LONGEST_SIDE = 8000
 PICTURE_FORMATS = ["PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP"]
 # Deleted and moved text, the second rendering of a shape, and pronunciation hints.
 UNSEEN = {"del", "moveFrom", "Fallback", "rt"}
-EMBED = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}embed"
-SPACES = {"tab", "br", "cr", "ptab"}
 
 Image.MAX_IMAGE_PIXELS = None  # `picture_in` has the operator's limit
 
 
 @contextmanager
 def unpacked(file: File) -> Iterator[io.BufferedReader]:
+    """Open an archive that unpacks to a bounded size, and turn any error in reading it into advice."""
     try:
         with zipfile.ZipFile(file.path) as archive:
             sizes = [(item.filename, item.file_size / 2**20) for item in archive.infolist()]
@@ -56,41 +54,32 @@ def name_of(element: Any) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def text_in(element: Any) -> str:
-    """With fields, links, tracked insertions and formulas, which the libraries' own text leaves out."""
-
-    def pieces(node: Any) -> Iterator[str]:
-        name = name_of(node)
-        if name in UNSEEN or (name == "r" and _is_hidden(node)):
-            return
-        yield (node.text or "") if name == "t" else "-" if name == "noBreakHyphen" else ""
-        for child in node:
-            yield from pieces(child)
-        if name in SPACES or name == "p":
-            yield " "
-
-    return clean("".join(pieces(element)))
+def value_of(element: Any, path: str, default: str = "", attribute: str = "val") -> str:
+    """Return an attribute, in any namespace, of what lies at `path` in an element that may be None."""
+    found = None if element is None else element.find(path)
+    values = () if found is None else found.items()
+    return next((value for name, value in values if name.rpartition("}")[2] == attribute), default)
 
 
-def _is_hidden(run: Any) -> bool:
-    mark = run.find("{*}rPr/{*}vanish")
-    return mark is not None and not {"0", "false", "off"} & set(mark.attrib.values())
+def is_on(switch: Any) -> bool:
+    return switch is not None and value_of(switch, ".") not in ("0", "false", "off")
 
 
-def table_rows(table: Any) -> list[str]:
-    rows = ([text_in(cell) for cell in row.iterfind("{*}tc")] for row in table.iterfind("{*}tr"))
-    return [" | ".join(cells).strip(" |") for cells in rows if any(cells)]
+def is_unseen(element: Any) -> bool:
+    name = name_of(element)
+    return name in UNSEEN or (name == "r" and is_on(element.find("{*}rPr/{*}vanish")))
 
 
-def xml_of(part: Any) -> Any:
-    """For a part that the libraries leave unread."""
-    return etree.fromstring(part.blob, etree.XMLParser(resolve_entities=False))
+def side_parts(part: Any, *kinds: str, link: str = "") -> Iterator[Any]:
+    """Parse the parts that the libraries leave unread: those of these kinds, or the one behind a link."""
+    for relation in [part.rels[link]] if link else part.rels.values():
+        if not relation.is_external and (link or relation.reltype.rpartition("/")[2] in kinds):
+            yield etree.fromstring(relation.target_part.blob, etree.XMLParser(resolve_entities=False))
 
 
 def picture_in(element: Any, part: Any, limits: Limits) -> bytes:
-    """Empty for a linked picture, which is never fetched."""
-    fill = element.find(".//{*}blip")
-    link = None if fill is None else fill.get(EMBED)
+    """Return the bytes of the element's picture. There are none for a linked one, which is never fetched."""
+    link = value_of(element, ".//{*}blip", attribute="embed")
     content = part.rels[link].target_part.blob if link else b""
     with suppress(OSError), Image.open(io.BytesIO(content), formats=PICTURE_FORMATS) as header:
         limits.check_picture(*header.size)
@@ -98,7 +87,7 @@ def picture_in(element: Any, part: Any, limits: Limits) -> bytes:
 
 
 def decoded(content: bytes, shape: Any) -> Image.Image | None:
-    """On white. None for what only Office can draw, such as EMF."""
+    """Decode a picture onto white. Return None for what only Office can draw, such as EMF."""
     try:
         picture = Image.open(io.BytesIO(content), formats=PICTURE_FORMATS)
         picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))  # before it is copied

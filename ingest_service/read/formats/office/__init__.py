@@ -1,0 +1,1 @@
+"""What PowerPoint's and Word's files have in common."""

@@ -1,0 +1,89 @@
+"""PDF pages to layouts and pictures."""
+
+import re
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pymupdf
+from PIL import Image
+
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.read.document import characters
+from ingest_service.read.document.layout import PageLayout, View
+from ingest_service.read.file import File
+from ingest_service.read.formats.base import Draws, Paint
+from ingest_service.read.formats.pdf.digest import Digests
+from ingest_service.read.formats.pdf.page import layout_of
+
+HAS_PAGES = True
+DRAWS = Draws.PAGES
+TAIL_BYTES = 65_536
+
+pymupdf.TOOLS.mupdf_display_errors(False)
+
+
+@contextmanager
+def opened(file: File) -> Iterator[pymupdf.Document]:
+    try:
+        with pymupdf.open(file.path, filetype="pdf") as document:
+            _check(document, file)
+            yield document
+    except (RuntimeError, ValueError, TypeError, LookupError, pymupdf.mupdf.FzErrorBase) as error:
+        cause = str(error).replace(str(file.path), "it")
+        raise IngestError(
+            Reason.PDF_DAMAGED, f"is damaged or cut off ({cause}). Export or copy it again."
+        ) from error
+
+
+def _check(document: pymupdf.Document, file: File) -> None:
+    if document.needs_pass and not document.authenticate(file.password):
+        problem = "does not open with this password. Check it." if file.password else "needs a password."
+        raise IngestError(
+            Reason.PDF_PASSWORD_REQUIRED, f"{problem} Give it with --password, or save a copy without one."
+        )
+    # MuPDF repairs a file that is cut off, and its lost pages would pass for blank ones.
+    if document.is_repaired and not _ends_whole(file.path):
+        raise ValueError("its end is missing")
+    file.limits.check_pages(document.page_count)
+
+
+def _ends_whole(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - TAIL_BYTES))
+        _, marker, after = file.read().rpartition(b"%%EOF")
+    return bool(marker) and not re.search(rb"\d+ \d+ obj", after)
+
+
+def length(file: File) -> int:
+    with opened(file) as document:
+        return document.page_count
+
+
+def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
+    """Read each page. Of one whose digest is `known`, only the label is read."""
+    with opened(file) as document:
+        labelled, digests = bool(document.get_page_labels()), Digests(document)
+        for page in document.pages():
+            digest, label = digests.of_page(page), characters.clean(page.get_label()) if labelled else ""
+            yield replace(
+                PageLayout([]) if digest in known else layout_of(page, digests, file.limits),
+                digest=digest,
+                label=label,
+            )
+
+
+@contextmanager
+def painter(file: File) -> Iterator[Paint]:
+    def paint(view: View) -> Image.Image:
+        page = document[view.position]
+        if not view.with_text:  # changes only this process's copy
+            page.add_redact_annot(page.rect * page.derotation_matrix, cross_out=False)
+            page.apply_redactions(pymupdf.PDF_REDACT_IMAGE_NONE, pymupdf.PDF_REDACT_LINE_ART_NONE)
+        scale = view.pixels / max(page.rect.width, page.rect.height)
+        rendered = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), alpha=False)
+        return Image.frombytes("RGB", (rendered.width, rendered.height), rendered.samples_mv)
+
+    with opened(file) as document:
+        yield paint

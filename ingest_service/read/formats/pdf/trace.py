@@ -1,0 +1,75 @@
+"""What MuPDF's text trace leaves out: each span's font and clip, and the page's pictures."""
+
+from typing import Any, NamedTuple
+
+import pymupdf
+from pymupdf import mupdf
+
+from ingest_service.read.document.layout import Box
+
+MAX_PICTURES = 2000
+
+
+class Span(NamedTuple):
+    traced: dict[str, Any]  # an entry of `Page.get_texttrace`
+    font: Any
+    clip: Box
+    height: float  # the font's size; the trace gives its width, which a scanner's OCR stretches
+
+
+class Trace(mupdf.FzDevice2):  # type: ignore[misc]
+    """A device that the page is drawn on. MuPDF calls its methods in the order of the text trace."""
+
+    def __init__(self, page: pymupdf.Page) -> None:
+        super().__init__()
+        self.pictures: list[Box] = []
+        self.shadings: list[Box] = []
+        self._found: list[tuple[Any, Box, float]] = []
+        self._fonts: dict[int, Any] = {}
+        for call in (
+            "fill_text",
+            "stroke_text",
+            "ignore_text",
+            "fill_image",
+            "fill_image_mask",
+            "fill_shade",
+        ):
+            getattr(self, f"use_virtual_{call}")()
+        mupdf.fz_run_page(page.this, self, mupdf.FzMatrix(), mupdf.FzCookie())
+        mupdf.fz_close_device(self)
+        self.spans = [
+            Span(traced, *found) for traced, found in zip(page.get_texttrace(), self._found, strict=True)
+        ]
+
+    def _clip(self) -> Box:
+        clip = mupdf.ll_fz_device_current_scissor(self.m_internal)
+        return Box(clip.x0, clip.y0, clip.x1, clip.y1)
+
+    def _note(self, text: Any, matrix: Any = None) -> None:
+        span, clip = text.head, self._clip()
+        while span:
+            font = span.font
+            if (address := int(font.this)) not in self._fonts:
+                self._fonts[address] = mupdf.FzFont(mupdf.ll_fz_keep_font(font))
+            both = mupdf.ll_fz_concat(span.trm, matrix) if matrix else None
+            self._found.append((self._fonts[address], clip, abs(complex(both.c, both.d)) if both else 0))
+            span = span.next
+
+    def fill_text(self, _: Any, text: Any, *rest: Any) -> None:
+        self._note(text)
+
+    stroke_text = fill_text
+
+    def ignore_text(self, _: Any, text: Any, matrix: Any) -> None:
+        self._note(text, matrix)
+
+    def fill_image(self, _: Any, image: Any, matrix: Any, *rest: Any) -> None:
+        if len(self.pictures) < MAX_PICTURES:
+            box = mupdf.ll_fz_transform_rect(mupdf.fz_unit_rect, matrix)
+            self.pictures.append(Box(box.x0, box.y0, box.x1, box.y1))
+
+    fill_image_mask = fill_image
+
+    def fill_shade(self, *_: Any) -> None:
+        if len(self.shadings) < MAX_PICTURES:
+            self.shadings.append(self._clip())
