@@ -10,6 +10,9 @@ from functools import partial
 import numpy as np
 import torch
 import transformers
+from inference_sidecar.models.memory import in_parts
+from inference_sidecar.models.transcriber import WINDOW_MIB
+from inference_sidecar.models.whisper import Whisper
 
 from benchmarks.measure import Stopwatch, spread
 from inference_sidecar.batch import Batch
@@ -17,9 +20,6 @@ from inference_sidecar.contract import SAMPLE_RATE, WINDOW_SECONDS, Model
 from inference_sidecar.models import beam_search, decoding
 from inference_sidecar.models.describer import PROMPT_MIB, describe
 from inference_sidecar.models.loading import DEVICE, GENERATIVE_DTYPE, prepared
-from inference_sidecar.models.memory import in_parts
-from inference_sidecar.models.transcriber import WINDOW_MIB
-from inference_sidecar.models.whisper import Whisper
 from inference_sidecar.repository import GPU_BATCH_SIZES
 
 SPEECH_TOKENS, SLIDE_TOKENS = 110, 128

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.quality import decks, mavils, speech, videos
+from benchmarks.quality import decks, mavils, speech, typeset, videos
 from inference_sidecar.contract import NO_TELEMETRY
 from tests.support.local import local_service
 from tests.support.processes import Server
@@ -15,6 +15,7 @@ from tests.support.processes import Server
 PARTS = {
     "odd": (decks.odd_files, "odd/expected.json"),
     "questions": (decks.questions, "questions.jsonl"),
+    "typeset": (typeset.run, ""),
     "numbers": (decks.printed_numbers, "page-numbers.json"),
     "speech": (speech.run, "speech/transcripts.json"),
     "video": (videos.accuracy, "decks"),

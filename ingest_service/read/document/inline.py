@@ -14,7 +14,7 @@ from ingest_service.read.document.pieces import Piece, plain_text
 TOKEN = re.compile(r"\[\?\]|[A-Za-zÀ-ÖØ-öø-ɏ]+|[Α-ώ]{3,}|[0-9]+(?:[.,][0-9]+)*|:=|.", re.S)
 OPENING, CLOSING = "([{⟨⌈⌊", ")]}⟩⌉⌋"
 ORDINAL = re.compile(r"st|nd|rd|th|er|re|e|ème|[ºª]")
-SIGN = re.compile(r"[*∗†‡§®©™]+|TM")  # raised by nature
+SIGN = re.compile(r"[*∗⋆†‡§®©™]+|TM")  # raised by nature
 NOTE_MARK = re.compile(r"[0-9]{1,3}(?:, ?[0-9]{1,3})*\)?|\[[0-9, –-]+\]")
 RAISED = str.maketrans("0123456789)", "⁰¹²³⁴⁵⁶⁷⁸⁹⁾")
 GREEK = re.compile("[Α-ωϑϕϵ]")
@@ -202,4 +202,4 @@ def _is_formula(tokens: list[Piece], roles: list[Role]) -> bool:
         return bool(variables) or (Role.NUMBER in roles and roles[0] is not Role.OPERATOR)
     # Many themes take a formula's letters from the text's italic, and its signs from the upright font.
     is_upright = any(not it.font.is_italic and it.text in ("=", "+", "<", ">", "(") for it in tokens[1:])
-    return bool(variables) and is_upright
+    return bool(variables) and (is_upright or any(sign.text in "≤≥≠≈∈∉⊆⊂≡" for sign in signs))

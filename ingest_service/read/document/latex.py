@@ -96,7 +96,7 @@ def latex_of(pieces: Sequence[Piece]) -> str:
     text = re.sub(r"(?:\. ?){2}\.", r"\\ldots ", text)
     text = re.sub(r"(?:\\cdot ?){2}\\cdot\b", r"\\cdots", text)
     text = re.sub(r"\\mathrm\{([^{}]*)\}((?: \\mathrm\{[^{}]*\})+)", _as_phrase, text)
-    return " ".join(text.split())
+    return re.sub(r"(?<=[(\[]) | (?=[)\]]|\\\})", "", " ".join(text.split()))
 
 
 def _as_phrase(words: re.Match[str]) -> str:

@@ -38,7 +38,7 @@ def is_code(line: TextLine) -> bool:
 def is_listing(rows: Sequence[Sequence[TextLine]]) -> bool:
     """Tell whether rows that line up are code all the same, such as statements and their comments."""
     lines = [line for row in rows for line in row if not line.characters.isdigit()]
-    return 4 * sum(map(is_code, lines)) > 3 * len(lines) or any(
+    return 4 * sum(map(is_code, lines)) >= 3 * len(lines) or any(
         row[-1].characters[:2] == "//" for row in rows
     )
 

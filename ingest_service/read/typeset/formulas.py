@@ -4,7 +4,7 @@ Each becomes one run of LaTeX, innermost first, so that what remains of a formul
 Programs draw each part of a formula in one go, so a part is always a slice of the runs.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -28,9 +28,13 @@ def with_formulas(runs: list[Run], rules: list[Rule]) -> tuple[list[Run], list[R
     """Return the runs with those parts made whole, and the rules that are no part of the text."""
     runs, unused = _with_limits(runs, rules), []
     rules = sorted(rules, key=lambda rule: rule.end - rule.start)
-    for rule in rules[:MAX_RULES]:
-        if not any(
-            take(runs, rule) for take in (_take_root, _take_fraction, strokes.take_stroke, _take_overline)
+    for at, rule in enumerate(rules[:MAX_RULES]):
+        wider = rules[at + 1 : MAX_RULES]
+        if not (
+            _take_root(runs, rule)
+            or _take_fraction(runs, rule, wider)
+            or strokes.take_stroke(runs, rule)
+            or _take_overline(runs, rule)
         ):
             unused.append(rule)
     return _with_matrices(runs), unused + rules[MAX_RULES:]
@@ -100,14 +104,17 @@ def _within(run: Run, rule: Rule) -> bool:
     return run.left > rule.start - 0.2 * run.size and run.right < rule.end + 0.25 * run.size
 
 
-def _part(runs: list[Run], rule: Rule, above: bool) -> slice | None:
-    """Find the runs that lie along one side of a rule."""
+def _part(runs: list[Run], rule: Rule, above: bool, wider: Sequence[Rule] = ()) -> slice | None:
+    """Find the runs that lie along one side of a rule, and not beyond one of the `wider` ones."""
 
     def distance(run: Run) -> float:
         return rule.position - run.bottom if above else run.top - rule.position
 
     def belongs(run: Run) -> bool:
-        return _within(run, rule) and (run.baseline <= rule.position if above else run.level > rule.position)
+        if not _within(run, rule) or (run.baseline > rule.position if above else run.level <= rule.position):
+            return False
+        near, far = sorted((rule.position, run.level))
+        return not any(near < it.position < far and it.start < run.middle < it.end for it in wider)
 
     start, end = rule.start, rule.end
     near = [
@@ -124,7 +131,10 @@ def _grown(runs: list[Run], seed: int, belongs: Callable[[Run], bool]) -> slice:
     top, bottom = runs[seed].top, runs[seed].bottom
 
     def takes(at: int) -> bool:
-        return 0 <= at < len(runs) and belongs(runs[at]) and runs[at].top < bottom and runs[at].bottom > top
+        if not 0 <= at < len(runs) or not belongs(run := runs[at]):
+            return False
+        slack = 0.5 * run.size * (run.size <= runs[seed].size)  # a superscript is clear of its subscript
+        return run.top < bottom + slack and run.bottom > top - slack
 
     while end - start < LONGEST_PART:
         if takes(end):
@@ -180,8 +190,8 @@ def _is_degree(run: Run, sign: Run, radicand: Run) -> bool:
     return is_in_crook and run.size < radicand.size * (1.01 if radicand.is_centred else SMALLER)
 
 
-def _take_fraction(runs: list[Run], rule: Rule) -> bool:
-    if not (upper := _part(runs, rule, above=True)) or not (lower := _part(runs, rule, above=False)):
+def _take_fraction(runs: list[Run], rule: Rule, wider: list[Rule]) -> bool:
+    if not (upper := _part(runs, rule, True, wider)) or not (lower := _part(runs, rule, False, wider)):
         return False
     numerator, denominator = runs[upper], runs[lower]
     over, under = extent(numerator), extent(denominator)

@@ -124,10 +124,14 @@ def _continues(anchor: Run, last: Run, right: float, run: Run, gutter: float) ->
     if abs(run.baseline - anchor.baseline) < SAME_BASELINE * size:
         return True
     is_script = min(anchor.size, run.size) < SMALLER * size or anchor.is_centred or run.is_centred
-    is_close = run.left - right < 0.4 * size and run.left > anchor.middle
+    is_close = run.left - right < _script_gap(anchor) * size and run.left > anchor.left + 0.1 * run.size
     return (
         is_script and is_close and any(run.top < it.bottom and it.top < run.bottom for it in (anchor, last))
     )
+
+
+def _script_gap(base: Run) -> float:
+    return 0.7 if base.text in latex.BIG_OPERATORS else 0.4  # an integral leans far to the right
 
 
 def _with_insertions(lines: list[TextLine], gutter: float) -> list[TextLine]:
@@ -158,7 +162,7 @@ def with_scripts(runs: Sequence[Run], space: float = SPACE, depth: int = 0) -> l
     right = 0.0
     for run in runs:
         gap = run.left - right
-        if bases and depth < MAX_SCRIPT_DEPTH and gap < 0.4 * bases[-1].size:
+        if bases and depth < MAX_SCRIPT_DEPTH and gap < _script_gap(bases[-1]) * bases[-1].size:
             if side and _is_nested(side, run):
                 side.append(run)
             elif shift := _shift(bases[-1], run, is_tiny=depth > 1):
@@ -194,11 +198,24 @@ def _is_nested(script: list[Run], run: Run) -> bool:
 
 
 def _is_space(before: Run, run: Run, gap: float, space: float) -> bool:
-    if (before.font.is_italic or before.font.is_math) and not run.text[:2].isalpha():
+    if space == SPACE_AMID_SPACED_LETTERS and any(map(_is_narrow_sign, (before, run))):
+        space += 0.15  # a narrow sign has more room around it
+    elif (
+        before.font.is_italic
+        and len(before.text) == 1
+        and run.text[:1] in ("(", "[")
+        and not run.font.is_italic
+    ):
+        space = max(space, 1.4 * SPACE_AFTER_ITALIC)  # f(x)
+    elif (before.font.is_italic or before.font.is_math) and not run.text[:2].isalpha():
         space = max(space, SPACE_AFTER_ITALIC)
     elif before.font.is_monospaced and run.font.is_monospaced:
         space = max(space, 2 * SPACE)
     return gap > (0.02 if run.follows_space else space) * min(before.size, run.size)
+
+
+def _is_narrow_sign(run: Run) -> bool:
+    return not run.text.isalnum() and run.right - run.left < 0.4 * run.size
 
 
 def _in_logical_order(pieces: list[Run]) -> list[Run]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ingest_service.read.document import latex
 from ingest_service.read.document.characters import UNREADABLE
 from ingest_service.read.document.layout import Box
 from ingest_service.read.typeset.lines import TextLine, joined
@@ -61,6 +62,7 @@ def item_of(line: TextLine, dots: Sequence[Box]) -> Item | None:
     is_sign = (
         first.font.is_math and marker in ("−", "·", "∗") and runs[1].left - first.right < 0.35 * line.size
     )
+    is_sign = is_sign or (marker[:1] == "(" and runs[count].text[:1] in {*latex.RELATIONS, *"+−·⋅×"})
     if count and not is_sign and (marker in DASHES or NUMBER.fullmatch(marker)):
         return Item("" if marker in DASHES else marker, line.left, TextLine(runs[count:]))
     for dot in dots:

@@ -1,6 +1,7 @@
 """Puts a page's blocks in reading order: down each column, but along the rows of a grid of labels."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -17,8 +18,11 @@ class _Placed(NamedTuple):
     characters: int
 
 
-def reading_order(groups: Sequence[Sequence[Block]]) -> list[int]:
-    """Return the groups' positions in the order in which they are read. Each is in order within."""
+def reading_order(groups: Sequence[Sequence[Block]], is_drawn: bool = False) -> list[int]:
+    """Return the groups' positions in the order in which they are read. Each is in order within.
+
+    With `is_drawn`, they are given as their author's program drew them, which settles doubtful cases.
+    """
     if len(groups) > MAX_BLOCKS:
         return list(range(len(groups)))
     lines = ([line for block in group for line in block.lines] for group in groups)
@@ -26,16 +30,35 @@ def reading_order(groups: Sequence[Sequence[Block]]) -> list[int]:
         _Placed(at, around(it.box for it in own), sum(len(it.text) for it in own))
         for at, own in enumerate(lines)
     ]
-    return [block.position for block in _ordered(placed)]
+    # The columns of a header or a footer say nothing about those of the page.
+    bands = _by_margin(placed)
+    return [block.position for band in bands for block in _ordered(band, is_drawn)]
 
 
-def _ordered(blocks: list[_Placed]) -> list[_Placed]:
+def _by_margin(blocks: list[_Placed]) -> list[list[_Placed]]:
+    body = [it for it in blocks if not it.box.is_small_print]
+    top, bottom = min((it.box.top for it in body), default=0), max((it.box.bottom for it in body), default=1)
+    header = [it for it in blocks if it.box.is_small_print and it.box.bottom <= top]
+    footer = [it for it in blocks if it.box.is_small_print and it.box.top >= bottom]
+    return [header, [it for it in blocks if it not in header and it not in footer], footer]
+
+
+def _ordered(blocks: list[_Placed], is_drawn: bool) -> list[_Placed]:
+    # Such as a centred formula between two short lines. Columns would be drawn with a step back up.
+    if len(blocks) < 2 or (
+        is_drawn
+        and all(
+            b.box.top - a.box.top > SAME_ROW and b.box.bottom > a.box.bottom
+            for a, b in pairwise(sorted(blocks))
+        )
+    ):
+        return sorted(blocks)
     parts = _columns(blocks) or _stretches(blocks)
     if len(parts) < 2:
         parts = _apart(blocks, _across)  # one row of a table
     if len(parts) < 2:  # they overlap, as the parts of a formula do
         return sorted(blocks)
-    return [block for part in parts for block in _ordered(part)]
+    return [block for part in parts for block in _ordered(part, is_drawn)]
 
 
 def _stretches(blocks: list[_Placed]) -> list[list[_Placed]]:

@@ -14,7 +14,7 @@ SPACING_ACCENTS = dict(
         strict=True,
     )
 )
-ACCENTS = SPACING_ACCENTS | {accent: accent for accent in latex.ACCENTS}
+ACCENTS = SPACING_ACCENTS | {"^": "\u0302", "~": "\u0303"} | {accent: accent for accent in latex.ACCENTS}
 NEGATION = "\u0338"
 # TeX builds these signs from two that overlap.
 COMPOSED = {
@@ -130,7 +130,8 @@ def _with_accents(runs: list[Run]) -> list[Run]:
 
 
 def _is_under(run: Run, accent: Run) -> bool:
-    overlap = min(run.right, accent.right) - max(run.left, accent.left)
+    slant = 0.2 * run.size * (run.font.is_math or run.font.is_italic)
+    overlap = min(run.right + slant, accent.right) - max(run.left, accent.left)
     narrower = min(run.right - run.left, accent.right - accent.left)
     return overlap >= 0.4 * narrower and abs(run.baseline - accent.baseline) < 0.8 * run.size
 

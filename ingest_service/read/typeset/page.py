@@ -52,7 +52,7 @@ def blocks_of_lines(
     groups.sort(key=lambda parts: parts[0].order)
     if not keeps_order:
         placed = [[_placed(part.block, place) for part in parts] for parts in groups]
-        groups = [groups[at] for at in reading_order(placed)]
+        groups = [groups[at] for at in reading_order(placed, is_drawn)]
     return [_placed(block, place) for block in _gathered([part for parts in groups for part in parts])]
 
 
@@ -160,7 +160,13 @@ def _parts(stack: list[TextLine], dots: Sequence[Box]) -> Iterator[_Part]:
     marks = list(map(code.is_code, stack))
     for at, line in enumerate(stack):  # a comment, a brace or a short line may be in another font
         is_near = (at and marks[at - 1]) or any(marks[at + 1 : at + 2])
-        is_amid = at and marks[at - 1] and any(marks[at + 1 : at + 3]) and stack[at - 1].is_letter_spaced
+        is_inside = any(marks[at + 1 : at + 3]) or line.left > stack[0].left + line.size
+        is_amid = (
+            at
+            and marks[at - 1]
+            and is_inside
+            and any(it.is_letter_spaced for it in stack[max(0, at - 3) : at])
+        )
         is_slight = code.COMMENT.match(line.characters) or all(len(run.text) <= 2 for run in line.runs)
         marks[at] = bool(
             marks[at] or is_amid or (is_near and is_slight and line.runs[0].text not in lists.BULLETS)

@@ -18,6 +18,7 @@ TOUCHING = 2.0  # points
 SAME_WIDTH = 4.0  # points
 MAX_FRAMES = 40
 MAX_SPANNING = 0.2
+LEAST_FILLED = 0.25
 ROW_DISTANCE = 3.0
 SHORT_CELL = 24  # characters
 
@@ -74,6 +75,7 @@ def _tables_in(frame: list[Rule], lines: list[TextLine], uprights: list[Rule]) -
             bands[bisect_right(edges, level)].append(line)
     if len(bands) < 2:
         return
+    is_grid = any(it.end - it.start > 0.9 * (edges[-1] - edges[0]) for it in inner) and len(edges) > 2
     stretches: list[list[list[list[TextLine]]]] = [[]]
     for at in range(len(edges) + 1):
         top, bottom = edges[max(at - 1, 0)], edges[min(at, len(edges) - 1)]
@@ -86,7 +88,7 @@ def _tables_in(frame: list[Rule], lines: list[TextLine], uprights: list[Rule]) -
     for stretch in stretches:
         divided = [at for at, rows in enumerate(stretch) if _has_columns(rows)]
         if len(divided) > 1 and (
-            table := _table(stretch[divided[0] : divided[-1] + 1], [it.position for it in inner])
+            table := _table(stretch[divided[0] : divided[-1] + 1], [it.position for it in inner], is_grid)
         ):
             yield table
 
@@ -117,11 +119,15 @@ def _is_band(rows: list[list[TextLine]], left: float, right: float, height: floa
     return is_filled and not is_prose
 
 
-def _table(bands: Sequence[list[list[TextLine]]], borders: Sequence[float] = ()) -> Table | None:
+def _table(
+    bands: Sequence[list[list[TextLine]]], borders: Sequence[float] = (), is_grid: bool = False
+) -> Table | None:
     rows = [row for band in bands for row in band]
-    if columns.spanning_share(rows) > MAX_SPANNING:
+    if columns.spanning_share(rows) > MAX_SPANNING or (code.is_listing(rows) and not is_grid):
         return None
     grid = columns.grid_of(rows, borders)
+    if sum(map(len, rows)) < LEAST_FILLED * len(grid) * len(grid[0]):  # such as the labels of a plot
+        return None
     orders = [[line.order for line in row] for row in rows]
     starts = set(accumulate(map(len, bands), initial=0))
     # A cell's lines are drawn before the next cell, so those of one row interleave.
@@ -142,10 +148,10 @@ def _table(bands: Sequence[list[list[TextLine]]], borders: Sequence[float] = ())
 def _goes_on(above: list[list[TextLine]], row: list[list[TextLine]], is_ruled: bool) -> bool:
     """Tell whether a row of lines only continues the cells above it."""
     filled = [(over, cell) for over, cell in zip(above, row, strict=True) if cell]
+    if is_ruled and (len(filled) == 1 or not any(over for over, _ in filled)):
+        return True
     if not all(over for over, _ in filled):
         return False
-    if is_ruled and len(filled) == 1:
-        return True
     is_wrapped = all(
         " " in over[-1].markdown and re.search(r"[^\W\d]{2}", it[0].markdown) for over, it in filled
     )
@@ -197,7 +203,7 @@ def _is_tabular(rows: list[list[TextLine]], is_drawn: bool) -> bool:
         or latex.EQUATION_NUMBER.fullmatch(row[-1].characters) is not None
         for row in divided
     )
-    if 2 * equations >= len(divided) or code.is_listing(rows) or code.has_line_numbers(rows):
+    if 2 * equations >= len(divided) or code.has_line_numbers(rows):
         return False
     grid = columns.grid_of(rows)
     if len(grid[0]) > max(map(len, rows)) + 1 or any(len(cell) > 1 for row in grid for cell in row):

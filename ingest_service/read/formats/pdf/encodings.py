@@ -19,8 +19,9 @@ _TEX_NAMES = """
     bracehtipdownright: bracehtipupleft: bracehtipupright: arrowhookleft: arrowhookright:
 """
 TEX_NAMES = dict(entry.split(":") for entry in _TEX_NAMES.split())
-# Names that mean something else in a font for formulas than in Adobe's list.
+# Names that Adobe's list lacks, or that mean something else there.
 MATH_NAMES = {"mapsto": "↦", "negationslash": "\u0338", "vector": "\u20d7", "bardbl": "‖", "epsilon1": "ϵ"}
+MATH_NAMES |= {"nequal": "≠", "nelement": "∉", "notsubseteql": "⊈", "notsuperseteql": "⊉"}
 
 
 def by_name(name: str) -> str:
@@ -41,16 +42,27 @@ def _alphabet(first_glyph: int, first_character: int, count: int = 52) -> dict[i
     return dict(enumerate((it.replace("\U0001d455", "ℎ") for it in letters), first_glyph))
 
 
-_ITALIC, _BOLD_ITALIC, _GREEK = 0x1D434, 0x1D468, 0x1D6FC
+_BOLD, _ITALIC, _BOLD_ITALIC = 0x1D400, 0x1D434, 0x1D468
+_GREEK, _BOLD_GREEK, _BOLD_DIGITS = 0x1D6E2, 0x1D71C, 0x1D7CE
 # Office's exports give the larger signs of Cambria Math no character, and many of its letters a wrong one.
 # They keep the font's own glyph numbers, though.
 CAMBRIA_MATH = {
+    **_alphabet(0x6EF, _BOLD),
     **_alphabet(0x723, _ITALIC, 33),
     **_alphabet(0x745, _ITALIC + 34, 18),
     **_alphabet(0xBBA, _ITALIC),  # as scripts
     **_alphabet(0xCB2, _ITALIC),  # as scripts of scripts
     **_alphabet(0x86D, _BOLD_ITALIC),
-    **_alphabet(0x7D9, _GREEK, 32),
+    **_alphabet(0x7BF, _GREEK, 58),
+    **_alphabet(0x8A1, _BOLD_GREEK, 58),
+    **_alphabet(0xAD9, _BOLD_DIGITS, 10),
+    **dict(enumerate("0123456789", 0x372)),
+    0x3A8: "%",
+    0x1E1: ",",
+    0x1E4: ".",
+    0xD45: "+",
+    0xD46: "−",
+    0xD4C: "=",
 }
 CAMBRIA_MATH_SIGNS = {
     **dict(enumerate("{{{{}}}}[[[[]]]](((())))", 0xD5B)),

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
@@ -34,6 +35,7 @@ ALPHABETS = {
     "SCRIPT": re.compile(r"^(?:cmb?sy|cmbrsy|rsfs|eus[mb])|mathsymbols|^n?[tp]xsys?$|caligraphic", re.I),
     "FRAKTUR": re.compile(r"^euf[mb]", re.I),
 }
+NARROW_LETTERS = frozenset(b"fijlrt")
 FEWEST_TO_JUDGE = 12  # characters
 
 
@@ -80,14 +82,21 @@ class PageFont:
         if self._spans[0]["type"] == 3:  # a scanner's invisible font
             return False
         for span in self._spans:
-            for code, glyph, _, box in span["chars"]:
-                if code in (105, 106) and glyph >= 0 and span["dir"][0] == 1:
-                    widths = [
-                        it[3][2] - it[3][0] for it in self._characters if 96 < it[0] < 123 and it[1] >= 0
-                    ]
-                    is_wide = 0.48 < (box[2] - box[0]) / (span["size"] * self.scale or 1) < 0.65
-                    return is_wide and len(widths) > 2
+            narrow = (it[3] for it in span["chars"] if it[0] in NARROW_LETTERS and it[1] >= 0)
+            if span["dir"][0] == 1 and (box := next(narrow, None)):
+                width = (box[2] - box[0]) / (span["size"] * self.scale)
+                return 0.48 < width < 0.65 and self._widths_agree()
         return bool(self._spans[0]["flags"] & 8) and self._text.isascii()
+
+    def _widths_agree(self) -> bool:
+        spans = (span for span in self._spans if span["dir"][0] == 1)
+        widths = {
+            it[0]: (it[3][2] - it[3][0]) / span["size"]
+            for span in spans
+            for it in span["chars"]
+            if 96 < it[0] < 123 and it[1] >= 0
+        }
+        return len(widths) > 1 and max(widths.values()) < 1.02 * min(widths.values())
 
     @cached_property
     def _is_bitmap(self) -> bool:
@@ -139,6 +148,8 @@ class PageFont:
                 return encodings.CAMBRIA_MATH[glyph]
             if code in (0xFFFD, glyph) and glyph in encodings.CAMBRIA_MATH_SIGNS:
                 return encodings.CAMBRIA_MATH_SIGNS[glyph]
+            if code > 0xFFFF and glyph > 0xFF and self._is_shared(code, glyph):
+                return UNKNOWN
         if 0xF020 <= code <= 0xF0FF and (self.is_dingbats or symbol_fonts.is_symbol_font(name)):
             return symbol_fonts.character_in(name, code)
         if self.is_dingbats:
@@ -155,6 +166,11 @@ class PageFont:
         if is_lost:
             return UNKNOWN
         return self._styled(given) if self.style.is_math and given.isascii() and given.isalnum() else given
+
+    def _is_shared(self, code: int, glyph: int) -> bool:
+        """Tell whether Office gave this glyph the character of the letter before it."""
+        pairs = pairwise(it[:2] for it in self._characters if it[1] >= 0)
+        return any(this == (code, glyph) and last[0] == code and last[1] != glyph for last, this in pairs)
 
     def _styled(self, letter: str) -> str:
         alphabet = next((words for words, fonts in ALPHABETS.items() if fonts.search(self.name)), "")

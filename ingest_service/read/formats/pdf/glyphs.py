@@ -29,6 +29,7 @@ class Glyphs:
         self.runs: dict[int, list[Run]] = defaultdict(list)
         self.garbled: list[Box] = []
         self._is_spaced = False
+        stretched: set[Run] = set()
         by_font = defaultdict(list)
         spans = [span for span in spans if span.traced["chars"] and span.traced["size"] > 0]
         for span in spans:
@@ -45,8 +46,13 @@ class Glyphs:
             angle = round(math.degrees(math.atan2(y, x))) + 90 * span.traced["wmode"]
             angle = next((it for it in self.runs if abs(it - angle) <= DEGREES_APART), angle)
             size = (span.height or span.traced["size"]) * font.scale
+            count = len(self.runs[angle])
             upright = list(_turned(span, characters, angle)) if angle else characters
             self._gather(self.runs[angle], upright, font, size, span.traced["seqno"])
+            if font.style.is_math and span.height and not 0.9 < span.height / span.traced["size"] < 1.1:
+                stretched.update(_as_stretched(self.runs[angle][count:], font, span))
+        for runs in self.runs.values() if stretched else ():
+            _size_like_contents(runs, stretched)
 
     def _gather(
         self, runs: list[Run], characters: list[Character], font: PageFont, size: float, order: int
@@ -105,6 +111,35 @@ def _measure(run: Run, font: PageFont, glyph: int) -> None:
         or run.text not in "()[]{}⟨⟩⌈⌉⌊⌋/|∣‖∥"
     ):
         run.centre_between(y + ink.top * size, y + ink.bottom * size)
+
+
+def _as_stretched(runs: list[Run], font: PageFont, span: Span) -> list[Run]:
+    """Measure a sign that was scaled to fit what it encloses or covers, as LibreOffice does."""
+    _, glyph, (x, y), _ = span.traced["chars"][0]
+    if len(runs) != 1 or span.traced["dir"][0] != 1 or not (ink := font.ink(glyph)):
+        return []
+    if runs[0].text in overprints.ACCENTS:
+        runs[0].left, runs[0].right = (x + edge * span.traced["size"] for edge in (ink.left, ink.right))
+    elif runs[0].text in STRETCHED:
+        runs[0].centre_between(y + ink.top * span.height, y + ink.bottom * span.height)
+    return runs
+
+
+def _size_like_contents(runs: list[Run], stretched: set[Run]) -> None:
+    """Give each stretched sign the size of the text that it encloses."""
+    opened: list[float] = []
+    for at, run in enumerate(runs):
+        if run not in stretched or not run.is_centred:
+            continue
+        if run.text in ")]}⟩⌉⌋" and opened:
+            run.size = opened.pop()
+        else:
+            run.size = next(
+                (it.size for it in runs[at + 1 : at + 9] if not it.is_centred and it not in stretched),
+                run.size,
+            )
+            opened += [run.size] * (run.text in "([{⟨⌈⌊")
+        run.centre_between(run.top, run.bottom)
 
 
 def _shown(span: Span, page: Box) -> list[Character]:

@@ -115,11 +115,11 @@ def _signs(items: list[Any], box: Box, size: float) -> Iterator[tuple[str, Box]]
     boxes = [around(map(_box, shape)) for shape in shapes]
     if len(shapes) == 2 and all(it.height > 0.7 * size and it.width < 0.6 * it.height for it in boxes):
         yield from zip(_pair(shapes[0], boxes[0]), boxes, strict=True)
-    elif len(shapes) == 1 and len(items) > 6 and all(item[0] == "l" for item in items):
-        points = [item[1] for item in items]
-        lowest = max(points, key=lambda point: point[1])
-        corner = min(x for x, y in points if y < box.top + 0.02 * size)
-        if box.left < lowest[0] < corner < min(box.right, box.left + 1.5 * size):
+    elif len(shapes) == 1 and len(items) > 6:  # a root dips on the left, and has its bar on the right
+        parts = list(map(_box, items))
+        corner = min((it.left for it in parts if it.bottom < box.top + 0.1 * size), default=box.right)
+        is_bar = all(it.bottom < box.top + 0.2 * size for it in parts if it.right > corner + 0.15 * size)
+        if is_bar and box.left + 0.2 * size < corner < min(box.right - 0.2 * size, box.left + 1.5 * size):
             yield "√", box._replace(right=corner)
 
 

@@ -14,7 +14,7 @@ class Span(NamedTuple):
     traced: dict[str, Any]  # an entry of `Page.get_texttrace`
     font: Any
     clip: Box
-    height: float  # the font's size; the trace gives its width, which a scanner's OCR stretches
+    height: float  # of the font, or 0; the trace gives its width, which differs for what is stretched
 
 
 class Trace(mupdf.FzDevice2):  # type: ignore[misc]
@@ -45,23 +45,24 @@ class Trace(mupdf.FzDevice2):  # type: ignore[misc]
         clip = mupdf.ll_fz_device_current_scissor(self.m_internal)
         return Box(clip.x0, clip.y0, clip.x1, clip.y1)
 
-    def _note(self, text: Any, matrix: Any = None) -> None:
+    def _note(self, text: Any, matrix: Any, is_invisible: bool = False) -> None:
         span, clip = text.head, self._clip()
         while span:
             font = span.font
             if (address := int(font.this)) not in self._fonts:
                 self._fonts[address] = mupdf.FzFont(mupdf.ll_fz_keep_font(font))
-            both = mupdf.ll_fz_concat(span.trm, matrix) if matrix else None
-            self._found.append((self._fonts[address], clip, abs(complex(both.c, both.d)) if both else 0))
+            both = mupdf.ll_fz_concat(span.trm, matrix) if is_invisible or span.len == 1 else None
+            self._found.append((self._fonts[address], clip, _height(both) if both else 0))
             span = span.next
 
-    def fill_text(self, _: Any, text: Any, *rest: Any) -> None:
-        self._note(text)
+    def fill_text(self, _: Any, text: Any, matrix: Any, *rest: Any) -> None:
+        self._note(text, matrix)
 
-    stroke_text = fill_text
+    def stroke_text(self, _: Any, text: Any, stroke: Any, matrix: Any, *rest: Any) -> None:
+        self._note(text, matrix)
 
     def ignore_text(self, _: Any, text: Any, matrix: Any) -> None:
-        self._note(text, matrix)
+        self._note(text, matrix, is_invisible=True)
 
     def fill_image(self, _: Any, image: Any, matrix: Any, *rest: Any) -> None:
         if len(self.pictures) < MAX_PICTURES:
@@ -73,3 +74,8 @@ class Trace(mupdf.FzDevice2):  # type: ignore[misc]
     def fill_shade(self, *_: Any) -> None:
         if len(self.shadings) < MAX_PICTURES:
             self.shadings.append(self._clip())
+
+
+def _height(matrix: Any) -> float:
+    """Return the scale across the baseline, which a slant does not change."""
+    return abs(matrix.a * matrix.d - matrix.b * matrix.c) / (abs(complex(matrix.a, matrix.b)) or 1)
