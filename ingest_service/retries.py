@@ -16,7 +16,7 @@ FOR_SERVER = tenacity.wait_exponential(0.2, max=5)  # a model or a download
 
 async def retry(
     call: Callable[[], Awaitable[T]],
-    on: type[Exception] | Callable[[BaseException], bool],
+    on: type[Exception] | tuple[type[Exception], ...] | Callable[[BaseException], bool],
     pauses: tenacity.wait_exponential,
     *,
     tries: int | None = None,
@@ -28,7 +28,9 @@ async def retry(
     """
     limit = tenacity.stop_after_attempt(tries) if tries else tenacity.stop_never
     selected = (
-        tenacity.retry_if_exception_type(on) if isinstance(on, type) else tenacity.retry_if_exception(on)
+        tenacity.retry_if_exception_type(on)
+        if isinstance(on, type | tuple)
+        else tenacity.retry_if_exception(on)
     )
     retrying = tenacity.AsyncRetrying(
         retry=selected, wait=pauses, stop=limit | tenacity.stop_after_delay(seconds), reraise=True

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, FilePath, PositiveFloat, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -10,7 +11,7 @@ from inference_sidecar.contract import TLS_FILES, Model
 from ingest_service.defaults import GRPC_PORT, HTTP_PORT
 from ingest_service.domain.errors import IngestError
 from ingest_service.domain.unit import tenant_of
-from ingest_service.network import check_certificate, host_and_port, is_loopback
+from ingest_service.network import check_certificate, host_and_port, is_loopback, joined_address
 
 MIB = 1 << 20
 
@@ -82,6 +83,11 @@ class Settings(BaseSettings):
     blobs_url: str | None = Field(None, description="A shared folder or `s3://bucket/prefix`")
     weaviate_url: str | None = Field(None, description="Weaviate's HTTP address, in place of SQLite")
     weaviate_grpc_port: int = Field(50051, description="Weaviate's gRPC port on the same host")
+    weaviate_grpc_url: str | None = Field(
+        None,
+        pattern=r"^https?://[^\s/?#]+/?$",
+        description="Its gRPC address, if the host or the use of TLS differs from HTTP's",
+    )
     weaviate_api_key: SecretStr | None = Field(None, description="Weaviate's key, if it needs one")
 
     sidecar: str | None = Field(None, description="`HOST:PORT,...` of sidecars; a name may stand for many")
@@ -150,6 +156,13 @@ class Settings(BaseSettings):
         return HTTP_PORT if self.artemis or self.port == GRPC_PORT else 0  # so that two can run side by side
 
     @property
+    def weaviate_grpc_address(self) -> str:
+        """Return the URL of Weaviate's gRPC port. By default, its host and scheme are those of HTTP."""
+        http = urlsplit(self.weaviate_url or "")
+        address = joined_address(http.hostname or self.weaviate_url or "", self.weaviate_grpc_port)
+        return self.weaviate_grpc_url or f"{http.scheme or 'http'}://{address}"
+
+    @property
     def sidecars(self) -> list[str]:
         return [name.strip() for name in (self.sidecar or "").split(",") if name.strip()]
 
@@ -159,12 +172,12 @@ class Settings(BaseSettings):
 
     @property
     def grpc_credentials(self) -> list[Credential]:
-        """None only on loopback. Without tokens, Artemis's secrets guard any other address."""
+        """Return the tokens. Without any, Artemis's secrets guard every address but loopback."""
         return self.tokens or ([] if is_loopback(self.host) else self.artemis_credentials)
 
     @property
     def console_credentials(self) -> list[Credential]:
-        """Also on loopback, since a proxy may lead there for Artemis."""
+        """Return the tokens or else Artemis's secrets, also on loopback, where a proxy may lead."""
         return self.tokens or self.artemis_credentials
 
     @model_validator(mode="after")

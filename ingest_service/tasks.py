@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -28,7 +28,7 @@ async def uninterrupted(work: Awaitable[T]) -> T:
             cancellation = error
     if cancellation:
         if not task.cancelled():
-            task.exception()  # nobody is left to hear of it
+            task.exception()  # mark it as seen: the cancellation takes its place
         raise cancellation
     return task.result()
 
@@ -40,11 +40,11 @@ async def blocking(call: Callable[..., T], *arguments: Any, pool: Executor = _th
 
 @asynccontextmanager
 async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
-    """A task group that raises its first error itself, so that callers can tell errors apart."""
+    """Open a task group that raises its first error itself, so that callers can catch it by type."""
     try:
         async with asyncio.TaskGroup() as group:
             yield group
-    except ExceptionGroup as errors:
+    except BaseExceptionGroup as errors:
         first = errors.exceptions[0]
         raise first from first.__cause__
 
@@ -73,21 +73,20 @@ async def for_each(
 
 @asynccontextmanager
 async def in_background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    tasks = [asyncio.create_task(coroutine) for coroutine in work]
-    try:
+    """Run coroutines until the block ends. If one fails, cancel the block and raise that error."""
+    async with task_group() as group:
+        tasks = [group.create_task(coroutine) for coroutine in work]
         yield
-    finally:
         for task in tasks:
             task.cancel()
-        await uninterrupted(asyncio.wait(tasks))
 
 
-async def repeat(chore: Callable[[], Awaitable[object]], pause: float) -> None:
-    """Do a chore for ever. It must outlive the outages that it is there to repair."""
-    name = getattr(chore, "func", chore).__qualname__
+async def repeat(call: Callable[[], Awaitable[object]], pause: float) -> None:
+    """Call again and again, with a pause in between. An error is logged, and does not end the loop."""
+    name = getattr(call, "func", call).__qualname__
     while True:
         try:
-            await chore()
+            await call()
         except IngestError as error:
             logger.warning("%s: %s", name, error)
         except Exception:
@@ -95,10 +94,11 @@ async def repeat(chore: Callable[[], Awaitable[object]], pause: float) -> None:
         await asyncio.sleep(pause)
 
 
-def backoff(first: float = 0.05, longest: float = 1.0) -> Iterator[float]:
-    while True:
-        yield first
-        first = min(first * 2, longest)
+async def wait_for_event(event: asyncio.Event, seconds: float) -> None:
+    """Wait until the event is set, or for `seconds` at most."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 class KeyedLocks:

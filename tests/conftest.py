@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import AsyncExitStack
 
 import pytest
@@ -18,6 +19,9 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("LECTURE_INGEST_")]:
     del os.environ[name]  # a developer's own service must never be a test's
+
+# A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Requests as checked values of our own."""
+"""Checks request messages, and converts them to domain values."""
 
 import re
 from dataclasses import fields, replace
@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from google.protobuf import json_format
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from ingest_service.domain.edits import FaqWrite
 from ingest_service.domain.errors import invalid
 from ingest_service.domain.job import Order, Source, Urgency
 from ingest_service.domain.lecture import Faq
@@ -95,12 +96,13 @@ def visibility(request: pb.UpdateUnitVisibilityRequest) -> Visibility:
     return Visibility(_seconds(request.release_time), slides)
 
 
-def faq(request: pb.IngestFaqRequest) -> tuple[Faq, Metadata, str]:
+def faq(request: pb.IngestFaqRequest) -> FaqWrite:
+    unit = faq_key(request)
     if not request.question.strip():
         raise invalid("An FAQ needs a question.")
     names = pb.UnitMetadata(course_name=request.course_name, course_description=request.course_description)
     entry = Faq(text("question", request.question), text("answer", request.answer))
-    return entry, metadata(names), text("fingerprint", request.fingerprint)
+    return FaqWrite(unit, entry, metadata(names), text("fingerprint", request.fingerprint))
 
 
 def query(request: pb.SearchRequest) -> str:

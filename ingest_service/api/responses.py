@@ -1,19 +1,19 @@
-"""Our values as messages."""
+"""Converts domain values to response messages."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from ingest_service.domain.job import Event, Job
+from ingest_service.domain.job import HistoryEntry, Job
 from ingest_service.domain.lecture import Lecture
 from ingest_service.domain.unit import UnitKey
 from ingest_service.ledger.units import UnitRecord
-from ingest_service.publish.library import Found, Hit
+from ingest_service.search.searcher import Found, Hit
 from lecture_ingest.v1 import ingest_pb2 as pb
 
 
-def job(value: Job, events: Sequence[Event] = ()) -> pb.Job:
+def job(value: Job, events: Sequence[HistoryEntry] = ()) -> pb.Job:
     report = value.report
     return pb.Job(
         id=value.id,

@@ -1,29 +1,43 @@
 """The RPCs. Each checks its caller, converts, and calls the service."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
 
 from google.protobuf.empty_pb2 import Empty
 from grpc.aio import AbortError
 
 from ingest_service.api import requests, responses
 from ingest_service.api.status import Context, abort
-from ingest_service.app.access import authorised_tenant
-from ingest_service.app.service import Service
+from ingest_service.blobs import Blobs
+from ingest_service.catalog.units import UnitCatalog
 from ingest_service.domain.errors import Failure, IngestError, Reason, internal
 from ingest_service.domain.job import Job, State, Urgency
 from ingest_service.domain.unit import UnitSettings
+from ingest_service.jobs.admission import Admission
+from ingest_service.jobs.edits import Edits
+from ingest_service.jobs.records import JobRecords
 from ingest_service.observe import metrics, traces
+from ingest_service.search.searcher import Searcher
+from ingest_service.security.access import RateLimiter, authorised_tenant
+from ingest_service.settings import Credential
 from lecture_ingest.v1 import ingest_pb2 as pb
 from lecture_ingest.v1.ingest_pb2_grpc import IngestServiceServicer
 
 logger = logging.getLogger(__name__)
 
 
+@dataclass(eq=False)
 class Servicer(IngestServiceServicer):
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    credentials: Sequence[Credential]
+    rates: RateLimiter
+    admission: Admission
+    blobs: Blobs
+    records: JobRecords
+    edits: Edits
+    catalog: UnitCatalog
+    searcher: Searcher
 
     async def IngestLecture(
         self, request: pb.IngestLectureRequest, context: Context
@@ -32,7 +46,7 @@ class Servicer(IngestServiceServicer):
             job = await self._admit(request, Urgency.NOW)
             if job.ended_at is None:  # its id, before anything else can go wrong
                 yield responses.job(job)
-            async with aclosing(self._service.records.watch(tenant, job.id)) as changes:
+            async with aclosing(self.records.watch(tenant, job.id)) as changes:
                 async for change in changes:
                     if change != job or change.is_over:
                         yield responses.job(job := change)
@@ -54,18 +68,18 @@ class Servicer(IngestServiceServicer):
                 yield request.content
 
         async with self._call("UploadSource", context, first.base_url) as tenant:
-            sha256, size = await self._service.blobs.put(tenant, pieces())
+            sha256, size = await self.blobs.put(tenant, pieces())
             return pb.UploadSourceResponse(sha256=sha256, size_bytes=size)
 
     async def GetJob(self, request: pb.GetJobRequest, context: Context) -> pb.Job:
         async with self._call("GetJob", context, request.base_url) as tenant:
-            job = await self._service.records.get(tenant, request.id)
-            return responses.job(job, await self._service.records.history(job))
+            job = await self.records.get(tenant, request.id)
+            return responses.job(job, await self.records.history(job))
 
     async def WatchJob(self, request: pb.WatchJobRequest, context: Context) -> AsyncIterator[pb.Job]:
         async with (
             self._call("WatchJob", context, request.base_url) as tenant,
-            aclosing(self._service.records.watch(tenant, request.id)) as changes,
+            aclosing(self.records.watch(tenant, request.id)) as changes,
         ):
             async for job in changes:
                 yield responses.job(job)
@@ -73,31 +87,31 @@ class Servicer(IngestServiceServicer):
     async def ListJobs(self, request: pb.ListJobsRequest, context: Context) -> pb.ListJobsResponse:
         async with self._call("ListJobs", context, request.base_url):
             size = requests.count("page_size", request.page_size, default=50, most=500)
-            found = await self._service.records.newest(requests.scope(request), request.page_token, size)
+            found = await self.records.newest(requests.scope(request), request.page_token, size)
             return pb.ListJobsResponse(
                 jobs=map(responses.job, found.entries), next_page_token=found.next_token
             )
 
     async def CancelJob(self, request: pb.CancelJobRequest, context: Context) -> pb.Job:
         async with self._call("CancelJob", context, request.base_url) as tenant:
-            return responses.job(await self._service.records.cancel(tenant, request.id))
+            return responses.job(await self.records.cancel(tenant, request.id))
 
     async def GetUnit(self, request: pb.GetUnitRequest, context: Context) -> pb.Unit:
         async with self._call("GetUnit", context, request.unit.base_url):
             unit = requests.unit_key(request.unit)
-            return responses.unit(*await self._service.library.unit(unit, request.include_hidden))
+            return responses.unit(*await self.catalog.get(unit, request.include_hidden))
 
     async def ListUnits(self, request: pb.ListUnitsRequest, context: Context) -> pb.ListUnitsResponse:
         async with self._call("ListUnits", context, request.base_url):
             size = requests.count("page_size", request.page_size, default=50, most=500)
-            found = await self._service.library.units(requests.scope(request), request.page_token, size)
+            found = await self.catalog.page(requests.scope(request), request.page_token, size)
             return pb.ListUnitsResponse(
                 units=map(responses.entry, found.entries), next_page_token=found.next_token
             )
 
     async def DeleteUnit(self, request: pb.DeleteUnitRequest, context: Context) -> Empty:
         async with self._call("DeleteUnit", context, request.unit.base_url):
-            await self._service.edits.delete(requests.unit_key(request.unit, any_lecture=True), request.purge)
+            await self.edits.delete(requests.unit_key(request.unit, any_lecture=True), request.purge)
             return Empty()
 
     async def UpdateUnitMetadata(
@@ -116,37 +130,34 @@ class Servicer(IngestServiceServicer):
 
     async def IngestFaq(self, request: pb.IngestFaqRequest, context: Context) -> Empty:
         async with self._call("IngestFaq", context, request.base_url):
-            await self._service.edits.put_faq(requests.faq_key(request), *requests.faq(request))
+            await self.edits.put_faq(requests.faq(request))
             return Empty()
 
     async def DeleteFaq(self, request: pb.DeleteFaqRequest, context: Context) -> Empty:
         async with self._call("DeleteFaq", context, request.base_url):
-            await self._service.edits.delete(requests.faq_key(request))
+            await self.edits.delete(requests.faq_key(request))
             return Empty()
 
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         async with self._call("Search", context, request.base_url):
             limit = requests.count("limit", request.limit, default=10, most=100)
             scope, query = requests.scope(request), requests.query(request)
-            return responses.search(await self._service.library.search(scope, query, limit))
+            return responses.search(await self.searcher.search(scope, query, limit))
 
     async def _admit(self, request: pb.IngestLectureRequest, urgency: Urgency) -> Job:
-        return await self._service.admission.admit(
-            requests.order(request, urgency), requests.sources(request)
-        )
+        return await self.admission.admit(requests.order(request, urgency), requests.sources(request))
 
     async def _update(self, key: pb.UnitKey, changes: UnitSettings) -> pb.UnitSettings:
-        return responses.settings(await self._service.edits.update(requests.unit_key(key), changes))
+        return responses.settings(await self.edits.update(requests.unit_key(key), changes))
 
     @asynccontextmanager
     async def _call(self, method: str, context: Context, base_url: str) -> AsyncIterator[str]:
-        """Yields the caller's tenant, and turns errors into statuses."""
+        """Check the caller and yield its tenant. Turn the block's errors into statuses."""
         headers = {name: value for name, value in context.invocation_metadata() or ()}  # noqa: C416
-        credentials = self._service.settings.grpc_credentials
         try:
             with traces.call(method, str(headers.get(traces.HEADER, ""))):
-                tenant = authorised_tenant(credentials, str(headers.get("authorization", "")), base_url)
-                await self._service.rates.count_call(tenant)
+                tenant = authorised_tenant(self.credentials, str(headers.get("authorization", "")), base_url)
+                await self.rates.count_call(tenant)
                 yield tenant
         except IngestError as error:
             metrics.rejections.labels(error.reason).inc()

@@ -1,4 +1,4 @@
-"""Our errors as gRPC statuses."""
+"""Converts failures to gRPC statuses."""
 
 from collections.abc import Mapping
 from typing import Any, NoReturn

@@ -1,1 +1,1 @@
-"""Puts the parts together."""
+"""Builds a replica from the settings. Only this package knows all the others."""

@@ -1,4 +1,4 @@
-"""The data folder, and each process's own corner of it."""
+"""The data folder, and each process's own folder in it."""
 
 import fcntl
 import itertools
@@ -20,22 +20,22 @@ def ledger_url(settings: Settings) -> str:
 
 
 @contextmanager
-def own_corner(settings: Settings, shared: bool, kind: str = "processes") -> Iterator[Path]:
-    """A folder that no living process uses, with an empty `scratch` inside.
+def process_folder(settings: Settings, shared: bool, kind: str = "processes") -> Iterator[Path]:
+    """Lock and yield a folder that no living process uses, with an empty `scratch` inside.
 
     Replicas on PostgreSQL may share the data folder; SQLite's ledger serves one process.
     """
     settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     for number in itertools.count() if shared else [0]:
-        corner = settings.data.resolve() / kind / str(number)
-        corner.mkdir(parents=True, exist_ok=True)
-        with (corner / "lock").open("w") as lock:
+        folder = settings.data.resolve() / kind / str(number)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 continue
-            shutil.rmtree(corner / "scratch", ignore_errors=True)
-            (corner / "scratch").mkdir()
-            yield corner
+            shutil.rmtree(folder / "scratch", ignore_errors=True)
+            (folder / "scratch").mkdir()
+            yield folder
             return
     raise invalid(f"Another process is using {settings.data}. Stop it, or choose another --data.")

@@ -4,22 +4,23 @@ from contextlib import suppress
 
 from prometheus_client.core import GaugeMetricFamily
 
-from ingest_service.app.service import Service
+from ingest_service.artemis import outbox
 from ingest_service.domain.errors import LedgerUnavailable
 from ingest_service.domain.job import UNFINISHED, State
-from ingest_service.ledger import callbacks, jobs, replicas
-from ingest_service.ledger.database import Transaction
+from ingest_service.ledger import jobs, replicas
+from ingest_service.ledger.database import Ledger, Transaction
+from ingest_service.observe.health import Health
 from ingest_service.observe.metrics import PREFIX
 from ingest_service.settings import Settings
 
 
-async def gauges(service: Service) -> list[GaugeMetricFamily]:
-    """Without the ledger, its gauges are left out: a scaler would take a 0 for no work."""
+async def gauges(settings: Settings, ledger: Ledger, health: Health) -> list[GaugeMetricFamily]:
+    """Read the gauges. Those of a ledger that is down are left out: a scaler would take 0 for no work."""
     parts = GaugeMetricFamily(f"{PREFIX}part_up", "Whether this replica reaches a part", labels=["part"])
-    for part, problem in service.health.problems.items():
+    for part, problem in health.problems.items():
         parts.add_metric([part], not problem)
     with suppress(LedgerUnavailable):
-        return [parts, *await service.ledger.read(_from_ledger, service.settings)]
+        return [parts, *await ledger.read(_from_ledger, settings)]
     return [parts]
 
 
@@ -51,7 +52,7 @@ def _from_ledger(tx: Transaction, settings: Settings) -> list[GaugeMetricFamily]
         (
             "oldest_callback_seconds",
             "Age of the oldest outcome that Artemis has not taken",
-            callbacks.oldest_outcome_seconds(tx),
+            outbox.oldest_outcome_seconds(tx),
         ),
     ]
     return [by_state, *(GaugeMetricFamily(PREFIX + name, meaning, value) for name, meaning, value in values)]

@@ -16,21 +16,21 @@ from ingest_service.settings import Settings
 
 
 @asynccontextmanager
-async def models_for(settings: Settings, corner: Path) -> AsyncIterator[Models]:
+async def models_for(settings: Settings, folder: Path) -> AsyncIterator[Models]:
     async with AsyncExitStack() as stack:
         hosts: dict[Model, Models] = {}
         for model, endpoint in settings.endpoints.items():
             hosts[model] = remote = EndpointModels(endpoint, settings.endpoint_wait_seconds)
             stack.push_async_callback(remote.close)
         if settings.needs_sidecar:
-            hosts = dict.fromkeys(Model, await stack.enter_async_context(_sidecars(settings, corner))) | hosts
+            hosts = dict.fromkeys(Model, await stack.enter_async_context(_sidecars(settings, folder))) | hosts
         else:  # the vision model reads scans too
             hosts[Model.OCR] = hosts[Model.DESCRIBE]
         yield Router(hosts)
 
 
 @asynccontextmanager
-async def _sidecars(settings: Settings, corner: Path) -> AsyncIterator[Models]:
+async def _sidecars(settings: Settings, folder: Path) -> AsyncIterator[Models]:
     """Connect to the sidecars that the settings name, or else start one."""
     wait_seconds = settings.sidecar_wait_seconds or settings.job_seconds
     if settings.sidecars:
@@ -38,7 +38,7 @@ async def _sidecars(settings: Settings, corner: Path) -> AsyncIterator[Models]:
         async with pool.watching():
             yield Triton(pool)
         return
-    async with running(supervisor_for(settings, corner)) as supervisor:
+    async with running(supervisor_for(settings, folder)) as supervisor:
         pool = Pool([supervisor.address], supervisor.tls, wait_seconds)
         local = LocalTriton(pool, supervisor)
         async with pool.watching(), local.running():

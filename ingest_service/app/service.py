@@ -1,4 +1,4 @@
-"""One replica: its stores, its models, and everything that the faces call."""
+"""One replica: its stores, its models, and the parts that its servers call."""
 
 import os
 import socket
@@ -8,14 +8,15 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from ingest_service.app import certificate, health
-from ingest_service.app.access import Rates
-from ingest_service.app.folder import ledger_url, own_corner
+from ingest_service.app.folder import ledger_url, process_folder
 from ingest_service.app.models import models_for
+from ingest_service.app.stores import IndexStore, index_store
+from ingest_service.artemis.subscriber import record_callbacks
 from ingest_service.blobs import Blobs
+from ingest_service.catalog.pictures import Pictures
+from ingest_service.catalog.units import UnitCatalog
 from ingest_service.domain.errors import IngestError, LedgerUnavailable, Reason
-from ingest_service.index.base import Index
-from ingest_service.index.sqlite import SqliteIndex
+from ingest_service.embedder import Embedder
 from ingest_service.infer.base import Models
 from ingest_service.jobs.admission import Admission
 from ingest_service.jobs.edits import Edits
@@ -28,43 +29,33 @@ from ingest_service.jobs.worker import Worker
 from ingest_service.ledger import facts, migrations, replicas
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
+from ingest_service.observe import health
 from ingest_service.pipeline.lecture import Pipeline
 from ingest_service.pipeline.passages import SLIDE_BYTES
-from ingest_service.publish.census import Census
-from ingest_service.publish.embedder import Embedder
-from ingest_service.publish.library import Library
-from ingest_service.publish.pictures import Pictures
 from ingest_service.publish.publisher import Publisher
 from ingest_service.read import processes
 from ingest_service.read.file import Limits
 from ingest_service.read.sources import Reader
+from ingest_service.search.searcher import Searcher
 from ingest_service.settings import Settings
 from ingest_service.tasks import in_background, repeat
 
 LEASE_MARGIN_SECONDS = 5
 SWEEP_SECONDS = 600
-INDEX_FOLDER = "index"
-
-
-def index_for(settings: Settings) -> Index:
-    if not settings.weaviate_url:
-        return SqliteIndex(settings.data.resolve() / INDEX_FOLDER)
-    from ingest_service.index.weaviate.store import WeaviateIndex  # a slow import
-
-    key = settings.weaviate_api_key and settings.weaviate_api_key.get_secret_value()
-    return WeaviateIndex(settings.weaviate_url, settings.weaviate_grpc_port, key or None)
 
 
 class Service:
     def __init__(
-        self, settings: Settings, corner: Path, ledger: Ledger, index: Index, models: Models
+        self, settings: Settings, folder: Path, ledger: Ledger, store: IndexStore, models: Models
     ) -> None:
         self.settings = settings
         self.ledger = ledger
-        self.index = index
+        self.index = index = store.index
+        self.shared = shared = store.shared
+        self.inventory = store.inventory
         self.models = models
         self.replica = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
-        self.scratch = corner / "scratch"
+        self.scratch = folder / "scratch"
         self.blobs = Blobs(settings, ledger, self.scratch)
         self.locks = locks = UnitLocks(ledger, self.replica, settings.publish_seconds + LEASE_MARGIN_SECONDS)
         self.queue = queue = Queue(ledger)
@@ -78,33 +69,30 @@ class Service:
                 settings.max_megapixels,
             )
         )
-        self.embedder = embedder = Embedder(models, index)
-        self.publisher = publisher = Publisher(index, settings.publish_seconds)
+        self.embedder = embedder = Embedder(models, index, shared)
+        self.publisher = publisher = Publisher(index, shared, settings.publish_seconds)
         self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)
         self.pictures = Pictures(ledger, self.blobs, reader.limits)
-        self.rates = Rates(settings.max_calls_per_minute)
-        key, chain = settings.tls_key, settings.tls_cert
-        self.certificate = certificate.Certificate(key, chain) if key and chain else None
-        self.library = Library(ledger, index, embedder)
-        self.census = Census(ledger, locks, index)
+        self.catalog = UnitCatalog(ledger)
+        self.searcher = Searcher(ledger, index, embedder)
         self.records = JobRecords(ledger, locks)
         self.retention = Retention(settings, ledger, self.blobs, queue)
         self.admission = Admission(settings, ledger, locks, queue, self.blobs, reader)
-        patience = settings.store_wait_seconds
+        retry_seconds = settings.store_wait_seconds
         self.edits = Edits(
             ledger,
             locks,
             self.admission.arrivals,
-            index,
+            shared,
             publisher,
             embedder,
             self.records,
             self.retention,
-            patience,
+            retry_seconds,
         )
-        ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, patience)
+        ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, retry_seconds)
         self.worker = Worker(settings, self.replica, ledger, queue, ingestion)
-        self.reaper = Reaper(settings, self.replica, ledger, locks, queue, publisher)
+        self.reaper = Reaper(settings, self.replica, ledger, locks, queue, publisher, self.worker)
         self.health = health.Health(
             {
                 "ledger": partial(ledger.read, facts.get, "format"),
@@ -126,30 +114,29 @@ class Service:
         await self._check_stores()
         await self.queue.create(settings.slots if works else 0)
         if not ledger.is_postgres:  # we hold the folder's lock, so any other replica is dead
-            await ledger.write(replicas.bury, 0)
-        await self.reaper.beat()
+            await ledger.write(replicas.remove_dead, 0)
+        await self.reaper.heartbeat()
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(self._leave)
+            stack.push_async_callback(self._deregister)
             pause = min(1, settings.dead_seconds / 10)
             relay = [ledger.signals.relay(ledger.url)] if ledger.is_postgres else []
-            await stack.enter_async_context(in_background(repeat(self.reaper.beat, pause), *relay))
+            await stack.enter_async_context(in_background(repeat(self.reaper.heartbeat, pause), *relay))
             if works:
-                stack.push_async_callback(self.worker.drain)  # turns that began as DBOS stopped
-                await stack.enter_async_context(self.queue.served_by(self.replica, self.worker.take_turn))
+                stack.push_async_callback(self.worker.drain)  # jobs that began as DBOS stopped
+                await stack.enter_async_context(self.queue.served_by(self.replica, self.worker.run_unit))
                 stack.push_async_callback(self.worker.drain)
             await self.health.check()
-            chores = (
+            loops = (
                 repeat(self.health.check, health.PAUSE_SECONDS),
                 repeat(self.reaper.rescue_jobs, pause),
                 repeat(self.reaper.repair_index, pause),
                 repeat(self.retention.sweep, SWEEP_SECONDS),
-                *([repeat(self.certificate.renew, certificate.CHECK_SECONDS)] if self.certificate else []),
             )
-            await stack.enter_async_context(in_background(*chores))
+            await stack.enter_async_context(in_background(*loops))
             yield
 
     async def _check_stores(self) -> None:
-        """A ledger with another index or other files would find nothing, and say nothing."""
+        """Refuse an index or a file store that is not the ledger's, where searches would find nothing."""
         index, blobs = await self.index_identity(), await self.blobs.identity()
         if await self.ledger.write(facts.setdefault, "index", index) != index:
             raise IngestError(
@@ -164,22 +151,23 @@ class Service:
                 "LECTURE_INGEST_BLOBS_URL; to move the files, copy all of them.",
             )
 
-    async def _leave(self) -> None:
+    async def _deregister(self) -> None:
         with suppress(LedgerUnavailable):
-            await self.ledger.write(replicas.leave, self.replica)
+            await self.ledger.write(replicas.deregister, self.replica)
 
 
 @asynccontextmanager
 async def assembled(settings: Settings) -> AsyncIterator[Service]:
-    """A service with open stores and a ready sidecar. It does nothing by itself yet."""
+    """Open the stores and the models, and yield a service that does nothing by itself yet."""
     async with AsyncExitStack() as stack:
-        corner = stack.enter_context(own_corner(settings, shared=bool(settings.ledger_url)))
+        folder = stack.enter_context(process_folder(settings, shared=bool(settings.ledger_url)))
         processes.warm_up()
         ledger = Ledger(ledger_url(settings))
         stack.callback(ledger.close)
         await ledger.write(migrations.migrate)
-        index = index_for(settings)
-        stack.push_async_callback(index.close)
-        await index.open()
-        models = await stack.enter_async_context(models_for(settings, corner))
-        yield Service(settings, corner, ledger, index, models)
+        ledger.subscribers.append(record_callbacks)  # on every replica, since any may end Artemis's job
+        store = index_store(settings, ledger)
+        stack.push_async_callback(store.index.close)
+        await store.index.open()
+        models = await stack.enter_async_context(models_for(settings, folder))
+        yield Service(settings, folder, ledger, store, models)

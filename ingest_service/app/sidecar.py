@@ -10,11 +10,11 @@ from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.settings import Settings
 
 
-def supervisor_for(settings: Settings, corner: Path, is_alone: bool = False) -> Supervisor:
+def supervisor_for(settings: Settings, folder: Path, is_alone: bool = False) -> Supervisor:
     """Configure a sidecar. One that is alone is for others to call, and loads all its models first."""
     return Supervisor(
         SidecarOptions(
-            directory=corner,
+            directory=folder,
             host=settings.sidecar_host,
             port=settings.port,
             tls=settings.sidecar_tls,

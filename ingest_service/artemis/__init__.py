@@ -1,1 +1,1 @@
-"""Artemis's protocol: its messages, its queue, and the callbacks that it expects."""
+"""Artemis's protocol: its routes, its queue, its census and the callbacks that it expects."""

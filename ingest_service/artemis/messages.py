@@ -4,10 +4,10 @@ import math
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from ingest_service.domain.callback import Recipient
+from ingest_service.artemis.runs import Recipient
 from ingest_service.domain.unit import (
     LAST_SECOND,
     MAX_PAGE,
@@ -34,13 +34,6 @@ class Message(BaseModel):
         if not isinstance(values, dict):
             return values
         return {name: value for name, value in values.items() if value not in (None, "", [])}
-
-
-def problems(errors: ValidationError) -> list[dict[str, Any]]:
-    """Without the values, which may be secrets or whole files."""
-    return [
-        {"loc": ["body", *it["loc"]], "msg": it["msg"], "type": it["type"]} for it in errors.errors()[:10]
-    ]
 
 
 class RunSettings(Message):
@@ -163,5 +156,5 @@ class Revocations(Message):
 
 
 def _seconds(time: datetime | None) -> float:
-    """Rounded up, so that nothing shows early. Artemis's "for ever" is the last day of 9999."""
+    """Convert a time, rounding up so that nothing shows early. "For ever" is the last day of 9999."""
     return float(min(max(0, math.ceil(time.timestamp())), LAST_SECOND)) if time else 0

@@ -14,7 +14,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ingest_service.artemis.messages import LectureJob, Run, RunSettings, Transcription, problems
+from ingest_service.artemis.messages import LectureJob, Run, RunSettings, Transcription
+from ingest_service.domain.validation import problems
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Unpacked:
 
     @property
     def needs_video(self) -> bool:
-        """To transcribe it, or to align a transcript with the deck."""
+        """Return whether the video must be fetched: to transcribe it, or to align speech with the deck."""
         is_missing = not self.transcript or (bool(self.deck) and not self.is_aligned)
         return bool(self.job.pyris_lecture_unit.video_link) and is_missing
 
@@ -46,7 +47,7 @@ class Malformed:
 
 
 def unpack(body: Path, is_claim: bool) -> Iterator[Unpacked | Malformed]:
-    """One item for each job. Their files are written beside `body`."""
+    """Yield each job in the body. Their files are written beside `body`."""
     try:
         parsed = json.loads(body.read_bytes() or b"{}")
         jobs = list(parsed.get("jobs") or []) if is_claim else [parsed]

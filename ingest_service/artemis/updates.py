@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ingest_service.artemis import intake
-from ingest_service.domain.callback import Checkpoint, Recipient
+from ingest_service.artemis.runs import Checkpoint, Recipient
 from ingest_service.domain.errors import Failure, Reason
 from ingest_service.domain.report import Report
 
@@ -39,7 +39,7 @@ def checkpoint(recipient: Recipient, transcript: Checkpoint) -> dict[str, Any]:
 
 
 def ended(recipient: Recipient, report: Report, failure: Failure | None) -> dict[str, Any]:
-    """Only this message counts tokens, or Artemis would add them up twice."""
+    """Make the last callback. Only this one counts tokens, or Artemis would add them up twice."""
     tokens = [
         {
             "model": model,
@@ -71,7 +71,7 @@ def _stage(report: Report) -> dict[str, Any]:
 
 
 def _code(failure: Failure) -> str:
-    """Artemis retries a code that it does not know, so most of ours can go as they are."""
+    """Choose the error code. Artemis retries one that it does not know, so most of ours can stay."""
     if failure.reason in STORE_REASONS:
         return Reason.VECTOR_STORE_WRITE_FAILED
     if failure.reason.startswith("YOUTUBE_") or failure.reason is Reason.NO_INGESTIBLE_CONTENT:

@@ -22,6 +22,8 @@ OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0
 
 
 class Refusal(Exception):
+    """Ends a command with a reason and a message."""
+
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.error = pb.Job.Error(reason=reason, message=plain(message))
@@ -108,7 +110,7 @@ def run_command(options: Namespace, command: Callable[[Client], int]) -> int:
 
 
 def _filled(message: Message) -> Message:
-    """JSON leaves out an unset message, and scripts should find `error.reason` in every job."""
+    """Give each job an `error` and `counters`, since JSON leaves out a message that is not set."""
     for job in message.jobs if isinstance(message, pb.ListJobsResponse) else [message]:
         if isinstance(job, pb.Job):
             job.error.SetInParent()

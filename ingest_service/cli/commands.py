@@ -59,7 +59,7 @@ def delete(client: Client) -> int:
 def jobs(client: Client) -> int:
     options = client.options
     if options.watch:
-        from ingest_service.cli.ingest import follow
+        from ingest_service.cli.watch import follow  # its progress bars are slow to import
 
         if not options.id:
             raise Refusal("INVALID_REQUEST", "--watch needs a job's ID.")

@@ -27,7 +27,7 @@ def load_settings(options: Namespace) -> Settings:
 
 
 def reference() -> str:
-    """A Markdown table. It shows defaults only, never what is set."""
+    """Return all settings as a Markdown table. It shows defaults only, never what is set."""
     lines = ["| Name | Default | Meaning |", "|---|---|---|"]
     for name, field in Settings.model_fields.items():
         default = "" if field.default in (None, []) else f"`{str(field.default).lower()}`"

@@ -59,27 +59,27 @@ async def _until_signal(command: Callable[[Settings], Awaitable[None]], settings
 
 
 async def serve(settings: Settings) -> None:
-    from ingest_service.faces import served
+    from ingest_service.app.replica import served
 
     if settings.needs_sidecar and not settings.sidecar:
         logger.info("Starting the sidecar")
-    async with served(settings) as faces:
-        if faces.http_address:
-            logger.info("HTTP%s on %s", " and the console" if settings.console else "", faces.http_address)
-        print(f"Ready on {faces.grpc_address}", flush=True)
+    async with served(settings) as serving:
+        if serving.http_address:
+            logger.info("HTTP%s on %s", " and the console" if settings.console else "", serving.http_address)
+        print(f"Ready on {serving.grpc_address}", flush=True)
         await _until_cancelled()
 
 
 async def sidecar(settings: Settings) -> None:
-    from ingest_service.app.folder import own_corner
+    from ingest_service.app.folder import process_folder
     from ingest_service.app.sidecar import running, supervisor_for
     from ingest_service.web.monitor import monitored
 
     async def collect() -> list[CounterMetricFamily]:
         return [CounterMetricFamily(f"{PREFIX}sidecar_restarts", "Deaths of Triton", supervisor.restarts)]
 
-    with own_corner(settings, shared=True, kind="sidecars") as corner:
-        supervisor = supervisor_for(settings, corner, is_alone=True)
+    with process_folder(settings, shared=True, kind="sidecars") as folder:
+        supervisor = supervisor_for(settings, folder, is_alone=True)
         async with monitored(settings, lambda: supervisor.is_ready, collect), running(supervisor):
             print(f"Ready on {supervisor.address}", flush=True)
             await _until_cancelled()
@@ -95,5 +95,7 @@ async def reindex(settings: Settings) -> None:
 
 
 async def _until_cancelled() -> None:
-    with suppress(asyncio.CancelledError):  # the signal to stop; what follows is an orderly exit
+    """Wait for a signal to stop, or for a background task to fail. An orderly exit follows."""
+    with suppress(asyncio.CancelledError):
         await asyncio.Event().wait()
+    signal.alarm(STOP_SECONDS)

@@ -1,4 +1,4 @@
-"""Messages as lines for people."""
+"""Formats messages as lines for people."""
 
 import re
 import textwrap
@@ -13,7 +13,7 @@ Hit = pb.SearchResponse.Hit
 
 
 def plain(text: str) -> str:
-    """Without what a terminal would take as commands, or could not encode."""
+    """Replace what a terminal would take as commands, or could not encode."""
     return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
 
 

@@ -80,7 +80,7 @@ class IngestError(Exception):
 
 
 class LedgerUnavailable(IngestError):
-    """Never a job's fault: the job waits for the ledger instead of failing."""
+    """The ledger does not answer. A job waits for it instead of failing."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(
@@ -89,7 +89,11 @@ class LedgerUnavailable(IngestError):
 
 
 class ModelReplaced(IngestError):
-    """Never a job's fault either: it starts again with the new model."""
+    """A sidecar has another model than the job began with. The job starts again with that one."""
+
+
+class IndexRateLimited(IngestError):
+    """The index refused a call because it gets too many."""
 
 
 class Lost(Exception):
@@ -98,6 +102,7 @@ class Lost(Exception):
 
 @contextmanager
 def blamed_on(source: str) -> Iterator[None]:
+    """Name `source` in any error about a file that the block raises."""
     try:
         yield
     except IngestError as error:
@@ -107,7 +112,7 @@ def blamed_on(source: str) -> Iterator[None]:
 
 
 def internal(error: Exception) -> Failure:
-    """Only the kind of error leaves the service: its text could hold anything."""
+    """Describe an unexpected error by its type alone, since its text could hold a secret."""
     return Failure(Reason.INTERNAL, f"An internal {type(error).__name__}. See the service's log.")
 
 

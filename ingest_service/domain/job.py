@@ -23,7 +23,7 @@ UNFINISHED = (State.QUEUED, State.RUNNING)
 class Urgency(IntEnum):
     """How a job waits for a slot. Within a tenant, lower values start first."""
 
-    ARTEMIS = 0  # it throttles itself, and its timers are running
+    FIRST = 0  # for a caller that throttles itself, and whose timers are running
     NOW = 1  # refused unless a slot is free
     FRESH = 2
     BACKLOG = 3
@@ -38,12 +38,12 @@ class Source:
     url: str = field(default="", repr=False)
     password: str = field(default="", repr=False)
     with_notes: bool = False
-    is_never_text: bool = False  # its sender calls it a PDF or a video
+    is_never_text: bool = False  # its sender calls it a PDF or a video, so plain text is a mistake
 
 
 @dataclass(frozen=True)
 class Order:
-    """What a caller asked for."""
+    """What a caller asked a job to do."""
 
     unit: UnitKey
     sources: list[Source] = field(default_factory=list)
@@ -53,15 +53,17 @@ class Order:
     force: bool = False
     fingerprint: str = ""
     metadata: Metadata = field(default_factory=Metadata)
-    has_all_names: bool = False  # an empty one clears the stored name
-    version: int = 0  # Artemis's, of the attachment
+    has_all_names: bool = False  # if so, an empty name clears the stored one
+    version: int = 0  # the caller's own number for this version of the deck
     language: str = ""  # in place of the detected one
     is_local_only: bool = False  # nothing of it may reach an endpoint that is not marked local
     trace: str = ""  # the caller's W3C traceparent
 
 
 @dataclass(frozen=True)
-class Event:
+class HistoryEntry:
+    """A line of a job's history. The API calls these its events."""
+
     at: float
     text: str
 
@@ -89,5 +91,5 @@ class Job:
 
     @property
     def is_over(self) -> bool:
-        """It has ended, and its slot is free."""
+        """Return whether the job has ended and left its slot."""
         return self.state not in UNFINISHED and self.worker is None

@@ -19,6 +19,7 @@ class Listing(Generic[T]):
 
 
 def position(token: str, first: tuple[int, ...]) -> tuple[int, ...]:
+    """Parse a page token. An empty one gives `first`."""
     numbers = token.split("-")
     if not token:
         return first
@@ -28,6 +29,6 @@ def position(token: str, first: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def listing(found: Sequence[T], size: int, position_of: Callable[[T], tuple[int, ...]]) -> Listing[T]:
-    """`found` has one more than `size` if there is another page."""
+    """Make a page of `size` entries. `found` has one more than that if another page follows."""
     last = position_of(found[size - 1]) if len(found) > size else ()
     return Listing(found[:size], "-".join(f"{number:x}" for number in last))

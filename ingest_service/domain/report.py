@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-# With what each counts.
+# Each stage, and the unit in which its progress is counted.
 STAGES = {
     "wait": "model server",
     "download": "MB",
@@ -37,7 +37,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Size:
-    """Work for the models."""
+    """How much work a job is for the models."""
 
     pages: int = 0
     audio_seconds: int = 0
@@ -60,7 +60,7 @@ class Inputs:
 class Tokens:
     read: int
     written: int
-    # For a million.
+    # Prices of a million tokens.
     input_cost: float
     output_cost: float
 
@@ -76,7 +76,7 @@ class Report:
     unchanged: bool = False
     warnings: list[str] = field(default_factory=list)
     tokens: dict[str, Tokens] = field(default_factory=dict)  # by endpoint model
-    display_numbers: list[int] = field(default_factory=list)  # of each page, as Artemis keeps them
+    display_numbers: list[int] = field(default_factory=list)  # the citation number of each page
 
     def count(self, model: str, computed: int = 0, reused: int = 0) -> None:
         inputs = self.inputs.setdefault(model, Inputs())
@@ -85,7 +85,7 @@ class Report:
 
     @property
     def left(self) -> Size:
-        """Never nothing, since even an unchanged unit needs a sidecar to say which models it has."""
+        """Estimate the remaining work. It is at least one page, since every job needs a sidecar."""
 
         def share_left(*names: str) -> float:
             begun = (self.stages[name] for name in names if name in self.stages)

@@ -1,12 +1,14 @@
 """A unit's name, and the settings that outlive its content."""
 
+import itertools
 import json
 import re
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from ingest_service.domain.errors import IngestError, invalid
+from ingest_service.domain.errors import IngestError, Reason, invalid
 
 MAX_URL_CHARACTERS = 500
 MAX_TEXT = 50_000
@@ -15,7 +17,7 @@ LAST_SECOND = 253_402_300_799  # the end of the year 9999
 
 
 def tenant_of(base_url: str) -> str:
-    """One spelling for all the ways to write an installation's address."""
+    """Normalise an installation's address, or raise if it is none."""
     try:
         parts = urlsplit(base_url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -41,17 +43,22 @@ def is_tenant(base_url: str | None, tenant: str) -> bool:
 
 
 def without_credentials(link: str) -> str:
-    """Artemis's link to a video may be signed. Of its query, only YouTube's video id is kept."""
+    """Remove a link's user and query, which may be a signature. YouTube's video id is kept."""
     video = re.search(r"[?&](v=[\w-]{11})(?![^&#])", link)
     bare = re.sub("//[^/]*@", "//", re.split("[?#]", link)[0], count=1)
     return f"{bare}?{video[1]}" if video else bare
+
+
+def unused_ids(taken: Collection[int]) -> Iterator[int]:
+    """Yield the ids that new units get, lowest first."""
+    return (id for id in itertools.count(1) if id not in taken)
 
 
 @dataclass(frozen=True)
 class UnitKey:
     """A lecture unit or, with `is_faq`, an FAQ: both are locked, published and searched alike."""
 
-    base_url: str  # as the caller spelt it, since Iris compares it letter by letter
+    base_url: str  # as the caller spelt it, since other readers of the index compare it exactly
     course_id: int
     lecture_id: int
     unit_id: int
@@ -68,6 +75,14 @@ class UnitKey:
     @cached_property
     def key(self) -> str:
         return json.dumps([self.tenant, *self.ids, self.is_faq])
+
+
+def no_content(unit: UnitKey) -> IngestError:
+    return IngestError(
+        Reason.UNIT_NOT_FOUND,
+        f"Course {unit.course_id}, lecture {unit.lecture_id}, unit {unit.unit_id} "
+        f"of {unit.tenant} has no content. Ingest it first.",
+    )
 
 
 @dataclass(frozen=True)
@@ -90,12 +105,13 @@ class Metadata:
     video_link: str = ""
 
     def over(self, other: "Metadata") -> "Metadata":
+        """Return these names, with the empty ones taken from `other`."""
         return replace(other, **{name: value for name, value in asdict(self).items() if value})
 
 
 @dataclass(frozen=True)
 class Visibility:
-    """Times are seconds since the epoch; 0 means readable. `slides` is by physical page."""
+    """When a unit and its slides, by physical page, become readable. In epoch seconds; 0 means now."""
 
     release_at: float = 0
     slides: dict[int, float] = field(default_factory=dict)
@@ -106,7 +122,7 @@ class Visibility:
 
 @dataclass(frozen=True)
 class UnitSettings:
-    """None stands for never set, so that what Iris stored can still fill it in."""
+    """A unit's names and visibility. None means never set, so that a shared index can still supply it."""
 
     metadata: Metadata | None = None
     visibility: Visibility | None = None

@@ -71,13 +71,13 @@ class SqliteIndex(Index):
         self._writer.shutdown()
 
     async def fact(self, name: str, default: str | None = None) -> str | None:
-        def settle(db: sqlite3.Connection) -> str | None:
+        def get_or_set(db: sqlite3.Connection) -> str | None:
             if default is not None:
                 db.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (name, default))
             found = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
             return found[0] if found else None
 
-        return await self._change(self._facts, settle)
+        return await self._change(self._facts, get_or_set)
 
     async def rows(self, unit: UnitKey) -> list[Row]:
         def select() -> list[Row]:

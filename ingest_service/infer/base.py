@@ -6,7 +6,6 @@ from typing import Protocol
 
 from inference_sidecar.contract import Model
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.domain.job import Job
 from ingest_service.domain.report import Report
 
 FAILURES = {
@@ -21,15 +20,22 @@ URGENT_SECONDS = 5
 
 @dataclass(frozen=True)
 class ModelCard:
+    """What a server says of a model. `identity` changes whenever its results could."""
+
     model: Model
     identity: str
     batch_size: int
     parameters: Mapping[str, str]
     is_local: bool = True
 
-    def require_allowed(self, job: Job) -> None:
-        if job.order.is_local_only and not self.is_local:
-            raise not_local(self.model)
+    def require_allowed(self, is_local_only: bool) -> None:
+        """Raise if content that must stay local would go to an endpoint that is not marked local."""
+        if is_local_only and not self.is_local:
+            raise IngestError(
+                Reason.MODEL_NOT_LOCAL,
+                f"This course allows only local AI, and the {self.model} endpoint is not marked local. "
+                "Allow cloud AI for the course, or give the service a local model.",
+            )
 
     def as_query(self, text: str) -> bytes:
         """Return the embedder's input for a text that is searched for."""
@@ -40,20 +46,15 @@ class ModelCard:
         return f"{self.parameters.get('passage_prompt', '')}{text}".encode()
 
 
-def not_local(model: Model) -> IngestError:
-    return IngestError(
-        Reason.MODEL_NOT_LOCAL,
-        f"This course allows only local AI, and the {model} endpoint is not marked local. "
-        "Choose cloud AI in Artemis, or give the service a local model.",
-    )
-
-
 class Models(Protocol):
-    """Cancelling a call stops the model's work on it. An `urgent` call goes first and never waits
-    for a sidecar that is down."""
+    """Runs the models, wherever they are.
+
+    Cancelling a call stops the model's work on it. An `urgent` call goes first, and never waits for a
+    sidecar that is down.
+    """
 
     def hosts(self, model: Model) -> int:
-        """How many servers have the model ready."""
+        """Return how many servers have the model ready."""
         return 1
 
     async def check(self) -> None:
@@ -76,5 +77,5 @@ class Models(Protocol):
         urgent: bool = False,
         report: Report | None = None,
     ) -> list[bytes]:
-        """One output for each input, from exactly the model that the card describes. Tokens are
+        """Return one output for each input, from exactly the model that the card describes. Tokens are
         counted in `report`."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,15 @@ from ingest_service.domain.report import Report, Tokens
 from ingest_service.infer import openai_format, openai_stream
 from ingest_service.infer.base import FAILURES, TRIES, URGENT_SECONDS, ModelCard, Models
 from ingest_service.observe import metrics, traces
+from ingest_service.retries import FOR_SERVER, retry
 from ingest_service.settings import Endpoint
-from ingest_service.tasks import backoff
 
 CALL_SECONDS = 300
 CONNECT_SECONDS = 10
 OUTAGES = (408, 429, 502, 503, 504)
 BAD_REQUESTS = (400, 422)
+# What an error from the server raises, and reading an answer of the wrong shape.
+BAD_ANSWERS = (ValueError, LookupError, TypeError, AttributeError)
 VISION = (Model.DESCRIBE, Model.OCR)
 
 
@@ -88,27 +91,32 @@ class EndpointModels(Models):
         urgent: bool = False,
         report: Report | None = None,
     ) -> list[bytes]:
-        pauses, errors, give_up_at = backoff(0.2, 5), 0, None
-        with ExitStack() as waiting:
-            while True:
-                try:
-                    return await self._outputs(card.model, inputs, urgent, report)
-                except _Outage as outage:
-                    give_up_at = give_up_at or time.monotonic() + self._wait_seconds
-                    # A server that names a time is waited for, as long as the job's deadline allows.
-                    if urgent or (outage.retry_after is None and time.monotonic() >= give_up_at):
-                        raise self._failure(card.model, str(outage), urgent) from None
-                    self._quiet_until = max(self._quiet_until, time.monotonic() + (outage.retry_after or 0))
-                    if report and outage.retry_after is None and not _is_waiting(report):
-                        waiting.enter_context(_shown_as_waiting(report))
-                except (ValueError, LookupError, TypeError, AttributeError) as error:
-                    if urgent or (errors := errors + 1) >= TRIES:
-                        if isinstance(error, openai_format.NoText):
-                            return [b""]
-                        is_explained = type(error) in (ValueError, _Complaint)
-                        cause = str(error) if is_explained else "its answer is not valid"
-                        raise self._failure(card.model, cause, urgent) from None
-                await asyncio.sleep(next(pauses))
+        give_up_at, waiting = None, ExitStack()
+
+        async def attempt() -> list[bytes]:
+            nonlocal give_up_at
+            try:
+                return await self._outputs(card.model, inputs, urgent, report)
+            except _Outage as outage:
+                give_up_at = give_up_at or time.monotonic() + self._wait_seconds
+                # A server that names a time is waited for, as long as the job's deadline allows.
+                if urgent or (outage.retry_after is None and time.monotonic() >= give_up_at):
+                    raise self._failure(card.model, str(outage), urgent) from None
+                self._quiet_until = max(self._quiet_until, time.monotonic() + (outage.retry_after or 0))
+                if report and outage.retry_after is None and not _is_waiting(report):
+                    waiting.enter_context(_shown_as_waiting(report))
+                raise
+
+        through_outages = partial(retry, attempt, _Outage, FOR_SERVER)
+        with waiting:
+            try:
+                return await retry(through_outages, BAD_ANSWERS, FOR_SERVER, tries=1 if urgent else TRIES)
+            except openai_format.NoText:
+                return [b""]
+            except BAD_ANSWERS as error:
+                is_explained = type(error) in (ValueError, _Complaint)
+                cause = str(error) if is_explained else "its answer is not valid"
+                raise self._failure(card.model, cause, urgent) from None
 
     async def _outputs(
         self, model: Model, inputs: Sequence[bytes], urgent: bool, report: Report | None

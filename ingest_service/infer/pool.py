@@ -24,7 +24,7 @@ from ingest_service.domain.errors import IngestError, ModelReplaced, Reason
 from ingest_service.infer.base import FAILURES
 from ingest_service.network import host_and_port, joined_address
 from ingest_service.observe import metrics
-from ingest_service.tasks import blocking, in_background, repeat
+from ingest_service.tasks import blocking, in_background, repeat, task_group
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Pool:
         self._wait_seconds = wait_seconds
         self._sidecars: dict[str, Sidecar] = {}
         self._changed = asyncio.Event()
-        self._embedding_line = asyncio.Lock()
+        self._embedding_queue = asyncio.Lock()
         self._announced = 1
 
     @property
@@ -68,7 +68,7 @@ class Pool:
 
     @asynccontextmanager
     async def borrowed(self, model: Model, identity: str | None, urgent: bool) -> AsyncIterator[Sidecar]:
-        """The least busy one with this very model, or with any if `identity` is None."""
+        """Yield the least busy sidecar that has this very model, or any model if `identity` is None."""
         # So that a query waits for one batch of ingestion at most.
         is_alone = model is Model.EMBED and bool(identity) and not urgent
 
@@ -80,7 +80,7 @@ class Pool:
             random.shuffle(free)  # other replicas choose too
             return min(free, key=lambda it: (it.calls[model, urgent], it.calls.total()), default=None)
 
-        async with self._embedding_line if is_alone else nullcontext():
+        async with self._embedding_queue if is_alone else nullcontext():
             sidecar = await self._until(choice, 0 if urgent else self._wait_seconds)
             sidecar.calls[model, urgent] += 1
         try:
@@ -137,7 +137,9 @@ class Pool:
             self.mark(sidecar := self._sidecars[address], False)
             if not sidecar.calls.total():
                 await self._sidecars.pop(address).client.close()
-        await asyncio.gather(*(self._probe(self._sidecars[address]) for address in listed))
+        async with task_group() as group:
+            for address in listed:
+                group.create_task(self._probe(self._sidecars[address]))
         metrics.sidecars.set(count := len(self.ready))
         if count != self._announced:
             logger.info("Sidecars that answer at %s: %d", ", ".join(self._listed), count)

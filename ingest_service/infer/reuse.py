@@ -25,9 +25,11 @@ class Results:
     async def get(
         self, job: Job, report: Report, card: ModelCard, inputs: Sequence[bytes], recipe: str | None = None
     ) -> list[bytes]:
-        """The outputs for at most one batch of inputs. A single one can be remembered by its `recipe`
-        too, which must name all that the input was made from."""
-        card.require_allowed(job)
+        """Return the outputs for at most one batch of inputs, computing those that are not stored.
+
+        A single input can also be found by its `recipe`, which must name all that it was made from.
+        """
+        card.require_allowed(job.order.is_local_only)
         keys = [_key(job, card, hashlib.sha256(item).hexdigest()) for item in inputs]
         distinct = dict(zip(keys, inputs, strict=True))
         pointer = {_key(job, card, f"recipe {recipe}"): keys[0].encode()} if recipe else {}
@@ -51,7 +53,7 @@ class Results:
     async def by_recipe(
         self, job: Job, report: Report, card: ModelCard, recipes: Mapping[K, str]
     ) -> dict[K, bytes]:
-        """The outputs that are known without making their inputs."""
+        """Return the outputs that are stored under these recipes, so that their inputs need not be made."""
         keys = {name: _key(job, card, f"recipe {recipe}") for name, recipe in recipes.items()}
 
         def look_up(tx: Transaction) -> dict[K, bytes]:

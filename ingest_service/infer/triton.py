@@ -1,6 +1,5 @@
 """Models in Triton servers."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
@@ -16,7 +15,7 @@ from ingest_service.domain.report import Report
 from ingest_service.infer.base import FAILURES, TRIES, URGENT_SECONDS, ModelCard, Models
 from ingest_service.infer.pool import SLOW, Pool, Sidecar
 from ingest_service.observe import traces
-from ingest_service.tasks import backoff
+from ingest_service.retries import FOR_SERVER, retry
 
 T = TypeVar("T")
 
@@ -98,25 +97,34 @@ class Triton(Models):
     async def _retrying(
         self, model: Model, identity: str | None, urgent: bool, ask: Callable[[Sidecar], Awaitable[T | None]]
     ) -> T:
-        """`ask` gives None if another model answered, as happens during an upgrade."""
-        pauses, errors, outages = backoff(), 0, 0
-        while True:
-            try:
-                async with self.pool.borrowed(model, identity, urgent) as sidecar:
-                    if (answer := await ask(sidecar)) is not None:
-                        return answer
-            except InferenceServerException as error:
-                if error.status() in OUTAGES:
-                    if (outages := outages + 1) >= MOST_OUTAGES or (urgent and error.status() == SLOW):
-                        raise self.pool.unavailable() from error
-                    self.pool.mark(sidecar, is_ready=False)
-                elif error.status() == NO_SUCH_MODEL and identity:  # as during an upgrade that drops it
-                    sidecar.identities[model] = ""
-                elif urgent or (errors := errors + 1) >= TRIES:
-                    raise IngestError(
-                        FAILURES[model],
-                        f"The {model} model failed ({error.message()[:300]}). "
-                        "See the sidecar's log, then try again.",
-                    ) from error
-                else:
-                    await asyncio.sleep(next(pauses))
+        """Call `ask` on a sidecar, and try again after a model's error.
+
+        `ask` returns None if another model answered, as happens during an upgrade.
+        """
+        outages = 0
+
+        async def ask_until_one_answers() -> T:
+            nonlocal outages
+            while True:  # no pause: the pool waits until another sidecar is ready
+                try:
+                    async with self.pool.borrowed(model, identity, urgent) as sidecar:
+                        if (answer := await ask(sidecar)) is not None:
+                            return answer
+                except InferenceServerException as error:
+                    if error.status() in OUTAGES:
+                        if (outages := outages + 1) >= MOST_OUTAGES or (urgent and error.status() == SLOW):
+                            raise self.pool.unavailable() from error
+                        self.pool.mark(sidecar, is_ready=False)
+                    elif error.status() == NO_SUCH_MODEL and identity:  # as during an upgrade that drops it
+                        sidecar.identities[model] = ""
+                    else:
+                        raise
+
+        try:
+            tries = 1 if urgent else TRIES
+            return await retry(ask_until_one_answers, InferenceServerException, FOR_SERVER, tries=tries)
+        except InferenceServerException as error:
+            raise IngestError(
+                FAILURES[model],
+                f"The {model} model failed ({error.message()[:300]}). See the sidecar's log, then try again.",
+            ) from error

@@ -1,17 +1,17 @@
 """Decides whether a request becomes its unit's owner."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from ingest_service import blobs
 from ingest_service.blobs import Blobs
-from ingest_service.domain.callback import Recipient
 from ingest_service.domain.errors import IngestError, Reason, blamed_on
+from ingest_service.domain.events import UploadAccepted
 from ingest_service.domain.job import Job, Order, Source, State, Urgency
 from ingest_service.domain.report import Size
 from ingest_service.jobs.queue import Queue
-from ingest_service.ledger import artifacts, callbacks, jobs, replicas, units
+from ingest_service.ledger import artifacts, jobs, replicas, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import UnitLocks
 from ingest_service.ledger.units import UnitRecord
@@ -21,6 +21,8 @@ from ingest_service.read.links.addresses import parse_link
 from ingest_service.read.sources import Reader
 from ingest_service.settings import Settings
 from ingest_service.tasks import KeyedLocks
+
+OnCreated = Callable[[Transaction, Job], None]
 
 BAD_FILE = {
     Reason.SOURCE_EMPTY,
@@ -36,6 +38,8 @@ BAD_FILE = {
 
 @dataclass(frozen=True)
 class Inline:
+    """A source whose bytes came with the request."""
+
     source: Source  # without its hash
     content: bytes
 
@@ -63,18 +67,16 @@ class Admission:
         self.arrivals = KeyedLocks()
 
     async def admit(
-        self, order: Order, sources: Sequence[Source | Inline], recipient: Recipient | None = None
+        self, order: Order, sources: Sequence[Source | Inline], on_created: OnCreated = lambda tx, job: None
     ) -> Job:
-        """The accepted job, an earlier one with its request id, or a FAILED one for a bad file.
+        """Accept a job and supersede the unit's previous one.
 
-        Only the first of these supersedes anything.
+        A repeated request id returns the earlier job, and a bad file a new FAILED one. Neither
+        supersedes anything. `on_created` runs in the transaction that creates a job.
         """
         async with self.arrivals[order.unit.key]:
             if order.request_id and (earlier := await self._ledger.read(_repeated, order)):
-                has_reported = await self._ledger.read(_has_reported, earlier)
-                if not (recipient and has_reported):
-                    return earlier
-                order = replace(order, request_id="")  # its sender waits for a callback
+                return earlier
             stored = [await self._stored(order, source) for source in sources]
             order = replace(order, sources=stored, trace=traces.traceparent())
             try:
@@ -82,8 +84,8 @@ class Admission:
             except IngestError as error:
                 if error.reason not in BAD_FILE:
                     raise
-                return await self._ledger.write(_record_bad_file, order, error, recipient)
-            return await self._locks.briefly(order.unit, partial(self._accept, order, size, recipient))
+                return await self._ledger.write(_record_bad_file, order, error, on_created)
+            return await self._locks.transact(order.unit, partial(self._accept, order, size, on_created))
 
     async def _stored(self, order: Order, source: Source | Inline) -> Source:
         if isinstance(source, Inline):
@@ -95,7 +97,7 @@ class Admission:
         return source
 
     async def _check_files(self, order: Order) -> Size:
-        """Links are checked by the job, once it has downloaded them."""
+        """Open the stored files, and estimate the work. The job checks links, once it has fetched them."""
         tenant, probes = order.unit.tenant, []
         for source in (source for source in order.sources if source.sha256):
             if not (probe := self._reader.known(tenant, source)):
@@ -107,7 +109,7 @@ class Admission:
         return size_of([probe for _, probe in probes], links)
 
     def _accept(
-        self, order: Order, size: Size, recipient: Recipient | None, tx: Transaction, record: UnitRecord
+        self, order: Order, size: Size, on_created: OnCreated, tx: Transaction, record: UnitRecord
     ) -> Job:
         tx.serialise("admission")
         if earlier := _repeated(tx, order):
@@ -119,9 +121,9 @@ class Admission:
                 "has already accepted. Send the newer content, or a higher revision.",
             )
         self._check_room(tx, record, order)
-        callbacks.silence(tx, order.unit)
-        job = _create(tx, order, size, recipient)
-        jobs.note(tx, job.id, f"accepted, superseding {record.owner}" if record.owner else "accepted")
+        tx.emit(UploadAccepted(order.unit))
+        job = _create(tx, order, size, on_created)
+        jobs.add_history(tx, job.id, f"accepted, superseding {record.owner}" if record.owner else "accepted")
         if record.owner:
             jobs.end(tx, record.owner, State.SUPERSEDED, superseded_by=job.id)
         revision = record.revision if order.revision is None else order.revision
@@ -130,6 +132,7 @@ class Admission:
         return job
 
     def _check_room(self, tx: Transaction, record: UnitRecord, order: Order) -> None:
+        """Refuse the job if it needs a slot or a place in the queue, and there is none."""
         if any(job.unit.key == order.unit.key for job in jobs.in_slots(tx)):  # it takes over that slot
             return
         if order.urgency is not Urgency.NOW:
@@ -151,6 +154,7 @@ class Admission:
 
 
 def _repeated(tx: Transaction, order: Order) -> Job | None:
+    """Return the earlier job with the order's request id."""
     earlier = (
         jobs.find(tx, tenant=order.unit.tenant, request_id=order.request_id) if order.request_id else None
     )
@@ -161,14 +165,9 @@ def _repeated(tx: Transaction, order: Order) -> Job | None:
     return earlier
 
 
-def _has_reported(tx: Transaction, job: Job) -> bool:
-    return job.state in (State.SUCCEEDED, State.FAILED) and not callbacks.recipient_of(tx, job.id)
-
-
-def _create(tx: Transaction, order: Order, size: Size, recipient: Recipient | None) -> Job:
+def _create(tx: Transaction, order: Order, size: Size, on_created: OnCreated) -> Job:
     job = jobs.create(tx, order, size)
-    if recipient:
-        callbacks.add(tx, recipient, job_id=job.id, unit_key=order.unit.key)
+    on_created(tx, job)
     for source in order.sources:
         key = artifacts.key_for(order.unit.tenant, source.sha256)
         if source.sha256 and not artifacts.use_blob(tx, job.id, key):
@@ -176,11 +175,11 @@ def _create(tx: Transaction, order: Order, size: Size, recipient: Recipient | No
     return job
 
 
-def _record_bad_file(tx: Transaction, order: Order, error: IngestError, recipient: Recipient | None) -> Job:
-    units.take(tx, order.unit)
+def _record_bad_file(tx: Transaction, order: Order, error: IngestError, on_created: OnCreated) -> Job:
+    units.for_update(tx, order.unit)
     tx.serialise("admission")
     if earlier := _repeated(tx, order):
         return earlier
-    job = _create(tx, order, Size(), recipient)
+    job = _create(tx, order, Size(), on_created)
     jobs.end(tx, job.id, State.FAILED, failure=error.failure)
     return jobs.get(tx, job.id)

@@ -1,4 +1,8 @@
-"""Changes to a unit that are not jobs: deletes, names, visibility and FAQs."""
+"""Changes to a unit that are not jobs: deletes, names, visibility and FAQs.
+
+A delete or an FAQ write has two halves. `accept_*` gives it its place in the ledger's order, and is
+quick. `apply` brings it to the index, and may have to wait for the index or a sidecar.
+"""
 
 import asyncio
 import hashlib
@@ -6,25 +10,26 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from ingest_service.domain.callback import Errand, FaqWrite
+from ingest_service.domain.edits import FaqWrite, PendingEdit
 from ingest_service.domain.errors import IngestError, Lost, Reason
+from ingest_service.domain.events import UnitDeleted
 from ingest_service.domain.job import State
-from ingest_service.domain.lecture import Content, Faq, Lecture
+from ingest_service.domain.lecture import Content, Lecture
 from ingest_service.domain.report import Report
-from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings
-from ingest_service.index.base import Index
+from ingest_service.domain.unit import Scope, UnitKey, UnitSettings
+from ingest_service.embedder import Embedder
+from ingest_service.index.shared import SharedIndex
 from ingest_service.jobs.records import JobRecords
 from ingest_service.jobs.retention import Retention
-from ingest_service.ledger import callbacks, jobs, units
+from ingest_service.ledger import jobs, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import Permit, UnitLocks
 from ingest_service.ledger.units import UnitRecord
-from ingest_service.publish.embedder import Embedder
-from ingest_service.publish.publisher import STORE_FAULTS, Publisher
+from ingest_service.publish.publisher import Publisher, is_index_fault
 from ingest_service.tasks import KeyedLocks
 
 RETRY_SECONDS = 8
-ERRAND_SECONDS = 900  # long enough for a sidecar to start
+APPLY_SECONDS = 900  # long enough for a sidecar to start
 RECORDED = "The change is recorded, and reaches the index once that answers again."
 
 
@@ -34,7 +39,7 @@ class Edits:
         ledger: Ledger,
         locks: UnitLocks,
         arrivals: KeyedLocks,
-        index: Index,
+        shared: SharedIndex,
         publisher: Publisher,
         embedder: Embedder,
         records: JobRecords,
@@ -44,7 +49,7 @@ class Edits:
         self._ledger = ledger
         self._locks = locks
         self._arrivals = arrivals
-        self._index = index
+        self._shared = shared
         self._publisher = publisher
         self._embedder = embedder
         self._records = records
@@ -52,46 +57,40 @@ class Edits:
         self._retry_seconds = min(retry_seconds, RETRY_SECONDS)
 
     async def delete(self, unit: UnitKey, purge: bool = False) -> None:
-        await self.carry_out(await self.order_deletion([unit], purge), purge=purge)
+        await self.apply(await self.accept_deletion([unit], purge), purge=purge)
 
-    async def put_faq(self, unit: UnitKey, faq: Faq, names: Metadata, fingerprint: str) -> None:
-        await self.carry_out(await self.order_faq(unit, faq, names, fingerprint))
+    async def put_faq(self, write: FaqWrite) -> None:
+        await self.apply(await self.accept_faq(write))
 
-    async def order_deletion(self, named: Iterable[UnitKey], purge: bool = False) -> Errand:
-        """For our readers, and for the jobs of these units, it has then happened."""
-        deleted = [unit for key in named for unit in await self._meant_by(key)]
+    async def accept_deletion(self, named: Iterable[UnitKey], purge: bool = False) -> PendingEdit:
+        """Cancel the units' jobs, and remove their content from the ledger and so from our readers."""
+        deleted = [unit for key in named for unit in await self._matching(key)]
         for unit in deleted:
             async with self._arrivals[unit.key]:
-                cancelled = await self._locks.briefly(unit, partial(_withdraw, unit, purge))
+                cancelled = await self._locks.transact(unit, partial(_withdraw, unit, purge))
             if cancelled:
-                await self._records.once_stopped(unit.tenant, cancelled)
-        return Errand(deleted)
+                await self._records.wait_until_stopped(unit.tenant, cancelled)
+        return PendingEdit(deleted)
 
-    async def order_faq(self, unit: UnitKey, faq: Faq, names: Metadata, fingerprint: str) -> Errand:
-        return Errand(faq=FaqWrite(unit, faq, names, fingerprint, await self._locks.briefly(unit, _ticket)))
+    async def accept_faq(self, write: FaqWrite) -> PendingEdit:
+        return PendingEdit(faq=replace(write, ticket=await self._locks.transact(write.unit, _ticket)))
 
-    async def carry_out(self, errand: Errand, report: Report | None = None, purge: bool = False) -> None:
+    async def apply(self, edit: PendingEdit, report: Report | None = None, purge: bool = False) -> None:
+        """Bring an accepted edit to the index. An endpoint's tokens are counted in `report`."""
         try:
-            async with asyncio.timeout(ERRAND_SECONDS):
+            async with asyncio.timeout(APPLY_SECONDS):
                 if purge:
                     await self._retention.remove_unused()
-                for unit in errand.deleted:
-                    await self._write(unit, self._publisher.settle, RECORDED)
-                if errand.faq:
-                    await self._write_faq(errand.faq, report)
+                for unit in edit.deleted:
+                    await self._write(unit, self._publisher.reconcile, RECORDED)
+                if edit.faq:
+                    await self._write_faq(edit.faq, report)
         except TimeoutError:
-            message = f"This took more than {ERRAND_SECONDS} s. Try again."
+            message = f"This took more than {APPLY_SECONDS} s. Try again."
             raise IngestError(Reason.DEADLINE_EXCEEDED, message) from None
 
-    async def _meant_by(self, unit: UnitKey) -> list[UnitKey]:
-        if unit.lecture_id or unit.is_faq:
-            return [unit]
-        scope = Scope(unit.tenant, unit.course_id, unit_id=unit.unit_id)
-        known = {record.unit.lecture_id for record in await self._ledger.read(units.in_scope, scope)}
-        return [replace(unit, lecture_id=id) for id in known | await self._index.inherited_lectures(scope)]
-
     async def update(self, unit: UnitKey, changes: UnitSettings) -> UnitRecord:
-        """Our own readers follow the ledger, so for them the change holds from its first step."""
+        """Change names or visibility: first in the ledger, which our readers follow, then in the index."""
 
         def record_change(tx: Transaction, record: UnitRecord) -> None:
             units.update_settings(tx, unit, changes.over(record.settings))
@@ -100,32 +99,45 @@ class Edits:
             units.check_soon(tx, unit)
 
         async with self._arrivals[unit.key]:
-            await self._locks.briefly(unit, record_change)
-        await self._write(unit, self._publisher.settle, RECORDED)
-        return await self._ledger.write(units.take, unit)
+            await self._locks.transact(unit, record_change)
+        await self._write(unit, self._publisher.reconcile, RECORDED)
+        return await self._ledger.write(units.for_update, unit)
+
+    async def _matching(self, unit: UnitKey) -> list[UnitKey]:
+        """Return the units that a key names. A lecture id of 0 stands for any lecture."""
+        if unit.lecture_id or unit.is_faq:
+            return [unit]
+        scope = Scope(unit.tenant, unit.course_id, unit_id=unit.unit_id)
+        known = {record.unit.lecture_id for record in await self._ledger.read(units.in_scope, scope)}
+        return [replace(unit, lecture_id=id) for id in known | await self._shared.lectures_with(scope)]
 
     async def _write_faq(self, wanted: FaqWrite, report: Report | None) -> None:
         unit, ticket, passage = wanted.unit, wanted.ticket, wanted.faq.passage
-        lecture = Lecture(passages=[passage], fingerprint=wanted.fingerprint, faq=wanted.faq)
         signature = hashlib.sha256(passage.text.encode()).hexdigest()
-        stored = await self._ledger.read(units.live_vectors, unit, signature)
-        content = Content(lecture, stored or await self._embedder.embed(passage.text, report=report))
+        vector = await self._ledger.read(units.live_vectors, unit, signature)
+        if not vector:
+            vector = await self._embedder.embed(
+                passage.text, report=report, is_local_only=wanted.is_local_only
+            )
+        content = Content(Lecture(passages=[passage], fingerprint=wanted.fingerprint, faq=wanted.faq), vector)
 
-        def is_latest(tx: Transaction) -> bool:
-            if (units.take(tx, unit).revision or 0) > ticket:
+        def claim_if_latest(tx: Transaction) -> bool:
+            if (units.for_update(tx, unit).revision or 0) > ticket:
                 return False
             units.change(tx, unit, revision=ticket, settings=UnitSettings(wanted.names))
             return True
 
+        def commit(tx: Transaction) -> None:
+            units.change(tx, unit, signature=signature, is_local_only=wanted.is_local_only)
+
         async def write(permit: Permit) -> None:
-            if await permit.fenced(is_latest):
-                await self._publisher.publish(
-                    permit, content, lambda tx: units.change(tx, unit, signature=signature)
-                )
+            if await permit.fenced(claim_if_latest):
+                await self._publisher.publish(permit, content, commit)
 
         await self._write(unit, write, "")
 
     async def _write(self, unit: UnitKey, write: Callable[[Permit], Awaitable[object]], note: str) -> None:
+        """Run `write` under the unit's lock, and add `note` to the message of a fault in the index."""
         try:
             await self._publisher.locked(partial(self._locks.hold, unit), write, self._retry_seconds)
         except Lost:
@@ -133,24 +145,24 @@ class Edits:
                 Reason.INDEX_UNAVAILABLE, f"The write stalled. Try again. {note}".strip()
             ) from None
         except IngestError as error:
-            if error.reason not in STORE_FAULTS:
-                raise
-            raise IngestError(error.reason, f"{error} {note}".strip()) from error
+            if is_index_fault(error):
+                raise type(error)(error.reason, f"{error} {note}".strip()) from error
+            raise
 
 
 def _withdraw(unit: UnitKey, purge: bool, tx: Transaction, record: UnitRecord) -> str | None:
-    """Returns the job that it cancels."""
+    """Delete the unit in the ledger. Return the id of the job that this cancels."""
     if record.owner:
         jobs.end(tx, record.owner, State.CANCELLED, why="because its unit was deleted")
     if unit.is_faq:
         units.change(tx, unit, revision=_ticket(tx, record))
-    callbacks.silence(tx, unit)
     units.withdraw(tx, unit)
+    tx.emit(UnitDeleted(unit))
     if purge:
         jobs.release_ended(tx, unit)
     return record.owner
 
 
 def _ticket(tx: Transaction, record: UnitRecord) -> int:
-    """Grows with every taking of the unit's lock."""
+    """Return the unit's new fencing number, which grows each time that its lock is taken."""
     return record.fence + 1

@@ -4,18 +4,18 @@ from dataclasses import replace
 from functools import partial
 
 from inference_sidecar.contract import Model
-from ingest_service.domain.callback import Checkpoint
+from ingest_service.domain.events import LecturePublished
 from ingest_service.domain.job import Job, State
-from ingest_service.domain.lecture import NO_NUMBER, Content, Lecture
+from ingest_service.domain.lecture import Content, Lecture
 from ingest_service.domain.report import Report
-from ingest_service.ledger import callbacks, jobs, units
+from ingest_service.embedder import Embedder
+from ingest_service.ledger import jobs, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import Permit, UnitLocks
 from ingest_service.observe import traces
 from ingest_service.pipeline.lecture import Pipeline
-from ingest_service.publish.embedder import Embedder
 from ingest_service.publish.guard import guard, require_owner
-from ingest_service.publish.publisher import Publisher, despite_store_faults
+from ingest_service.publish.publisher import Publisher, retry_index
 
 
 class Ingestion:
@@ -37,7 +37,7 @@ class Ingestion:
 
     async def run(self, job: Job, report: Report) -> None:
         await self._pipeline.until_ready(Model.EMBED, report)
-        embedder = await despite_store_faults(self._embedder.card, self._retry_seconds)
+        embedder = await retry_index(self._embedder.card, self._retry_seconds)
         async with self._pipeline.planned(job, report, embedder) as plan:
             # Only the owner changes a unit's content, so what is live now stays so until we publish.
             live = await self._ledger.read(units.signature, job.unit)
@@ -61,31 +61,25 @@ class Ingestion:
             await self._publisher.publish(permit, content, commit)
 
     async def _confirm(self, job: Job, report: Report, permit: Permit) -> None:
-        """The ledger has this content already. See that the index has all of it too."""
-        report.unchanged = not await self._publisher.settle(permit)
+        """End a job whose content is live already, after making sure that the index has all of it."""
+        report.unchanged = not await self._publisher.reconcile(permit)
 
         def commit(tx: Transaction) -> bool:
             live = units.live_lecture(tx, job.unit)
             return _succeed(tx, job, report, live[1] if live else Lecture())
 
         if await permit.fenced(commit):
-            await self._publisher.settle(permit)
-
-
-def _numbered_transcript(lecture: Lecture) -> Checkpoint:
-    # Artemis sends these back as facts, and a wrong guess would then reveal speech about a hidden slide.
-    known = {} if lecture.aligned_by_meaning else lecture.citation_numbers
-    numbered = [replace(it, display_number=known.get(it.page) or NO_NUMBER) for it in lecture.transcript]
-    return Checkpoint(lecture.speech_language, numbered)
+            await self._publisher.reconcile(permit)
 
 
 def _succeed(tx: Transaction, job: Job, report: Report, lecture: Lecture) -> bool:
-    """True if the job's names changed the unit's."""
+    """Record the job's success. Return whether it renamed the unit."""
     require_owner(tx, job)
-    record, numbers = units.take(tx, job.unit), lecture.citation_numbers
-    report.warnings, report.display_numbers = lecture.warnings, list(numbers.values())
+    record = units.for_update(tx, job.unit)
+    report.warnings, report.display_numbers = lecture.warnings, list(lecture.citation_numbers.values())
     jobs.change(tx, job.id, report=report)
-    callbacks.note_transcript(tx, job.id, "aligned", partial(_numbered_transcript, lecture))
+    units.change(tx, job.unit, is_local_only=job.order.is_local_only)
+    tx.emit(LecturePublished(job.id, lecture))
     jobs.end(tx, job.id, State.SUCCEEDED, why="with nothing changed" if report.unchanged else "")
     names = stored = record.settings.names
     if record.owner_metadata:

@@ -1,8 +1,8 @@
 """The durable queue, on DBOS.
 
-What waits in it is a *turn*: one step that runs a unit's waiting job, and then that job's
-successor, until the unit has none. So a replacement inherits the loser's slot. Turns are
-interchangeable and the ledger decides what they run, so one too many does no harm.
+An entry in the queue names a unit, not a job. Its DBOS workflow runs the unit's waiting job, and then
+each successor until the unit has none, so a replacement inherits the loser's slot. The ledger decides
+which job that is, so an entry too many does no harm.
 """
 
 import asyncio
@@ -25,11 +25,12 @@ from ingest_service.tasks import blocking
 APPLICATION = "lecture-ingest"
 # Pinned: DBOS would derive one from the code, and an upgrade would strand what is queued.
 VERSION = "1"
-QUEUE = "turns"
-WORKFLOW = "turn"
+# Stored with every entry, so they cannot be renamed.
+QUEUE, WORKFLOW, STEP = "turns", "turn", "run"
 POLL_SECONDS = 0.5
-# DBOS counts a turn as running for a moment after it has returned.
+# DBOS counts a workflow as running for a moment after it has returned.
 WAKE_DELAYS = (0.004, 0.015, 0.05, 0.15)
+FINISHED = ["SUCCESS", "ERROR"]
 CLEANED_AT_ONCE = 1000
 RECORD_SECONDS = 2
 
@@ -46,7 +47,7 @@ class Queue:
         )
 
     async def create(self, slots: int) -> None:
-        """Each tenant is a partition, and DBOS gives a free slot to a random one that has work."""
+        """Create the queue. Each tenant is a partition, and a free slot goes to a random one with work."""
 
         def register() -> None:
             DBOS.migrate(self._ledger.url)
@@ -75,9 +76,9 @@ class Queue:
 
     @asynccontextmanager
     async def served_by(
-        self, replica: str, take_turn: Callable[[UnitKey], Awaitable[None]]
+        self, replica: str, run_unit: Callable[[UnitKey], Awaitable[None]]
     ) -> AsyncIterator[None]:
-        """DBOS is one per process, and runs turns on this event loop."""
+        """Call `run_unit` for entries of the queue, on this event loop. There is one DBOS per process."""
         loop = asyncio.get_running_loop()
         serving = True
 
@@ -85,12 +86,12 @@ class Queue:
             if serving:
                 DBOS.wake_queue(QUEUE)
 
-        @DBOS.step(name="run")
+        @DBOS.step(name=STEP)
         async def run(unit: dict[str, Any]) -> None:
-            await take_turn(UnitKey(**unit))
+            await run_unit(UnitKey(**unit))
 
         @DBOS.workflow(name=WORKFLOW)
-        async def turn(unit: dict[str, Any]) -> None:
+        async def workflow(unit: dict[str, Any]) -> None:
             await run(unit)
             for delay in WAKE_DELAYS:
                 loop.call_later(delay, wake)
@@ -123,23 +124,23 @@ class Queue:
             loop.set_default_executor(ThreadPoolExecutor())  # DBOS had put in its own
 
     async def _until_recorded(self, replica: str) -> None:
-        """DBOS does not wait for turns that have just returned. Any that it misses are recovered."""
+        """Give DBOS time to record the workflows that have just returned. Others are recovered later."""
         with suppress(TimeoutError, LedgerUnavailable):
             async with asyncio.timeout(RECORD_SECONDS):
                 while await self._list(status="PENDING", executor_id=replica):
                     await asyncio.sleep(0.02)
 
     async def recover_all_but(self, replicas: Callable[[], Awaitable[Collection[str]]]) -> None:
-        """Give the turns that dead replicas had taken back to the queue."""
+        """Give the entries that dead replicas had taken back to the queue."""
         taken = await self._list(status="PENDING")
-        if dead := {turn.executor_id for turn in taken} - {*await replicas()}:
+        if dead := {it.executor_id for it in taken} - {*await replicas()}:
             await self._call(DBOS.recover_workflows, list(dead))
             DBOS.wake_queue(QUEUE)
 
     async def forget_finished(self, before: float) -> None:
         until = datetime.fromtimestamp(before, UTC).isoformat()
-        while done := await self._list(status="SUCCESS", completed_before=until, limit=CLEANED_AT_ONCE):
-            await self._call(self._client.delete_workflows, [turn.workflow_id for turn in done])
+        while done := await self._list(status=FINISHED, completed_before=until, limit=CLEANED_AT_ONCE):
+            await self._call(self._client.delete_workflows, [it.workflow_id for it in done])
 
     async def _list(self, **filters: Any) -> list[Any]:
         return await self._call(self._client.list_workflows, load_input=False, load_output=False, **filters)

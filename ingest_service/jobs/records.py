@@ -1,16 +1,17 @@
-"""Looking at jobs, following them and cancelling them."""
+"""Reads, watches and cancels jobs."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
 from ingest_service.domain import paging
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.domain.job import Event, Job, State
+from ingest_service.domain.job import HistoryEntry, Job, State
 from ingest_service.domain.unit import Scope
-from ingest_service.ledger import callbacks, jobs, signals
+from ingest_service.ledger import jobs, signals
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
+from ingest_service.tasks import wait_for_event
 
 POLL_SECONDS = 1
 EXIT_SECONDS = 2
@@ -22,12 +23,12 @@ class JobRecords:
         self._locks = locks
 
     async def get(self, tenant: str, job_id: str) -> Job:
-        job = await self._ledger.read(jobs.find, tenant=tenant, id=job_id) if job_id.isalnum() else None
+        job = await self._ledger.read(jobs.of_tenant, tenant, job_id)
         if job is None:
             raise IngestError(Reason.JOB_NOT_FOUND, f"{tenant} has no job with this id. Check both.")
         return job
 
-    async def history(self, job: Job) -> list[Event]:
+    async def history(self, job: Job) -> list[HistoryEntry]:
         return await self._ledger.read(jobs.history, job.id)
 
     async def newest(self, scope: Scope, token: str, size: int) -> paging.Listing[Job]:
@@ -36,11 +37,11 @@ class JobRecords:
         return paging.listing(found, size, lambda job: (job.number,))
 
     async def predecessor(self, job: Job) -> Job | None:
-        """The job that this one superseded."""
+        """Return the job that this one superseded."""
         return await self._ledger.read(jobs.find, unit_key=job.unit.key, superseded_by=job.id)
 
     async def watch(self, tenant: str, job_id: str) -> AsyncGenerator[Job, None]:
-        """The job at each change. Its final state comes last and once, when its slot is free."""
+        """Yield the job at each change. Its final state comes last and once, when its slot is free."""
         changed, last = asyncio.Event(), None
         with self._ledger.signals.listening(signals.job_changed(job_id), changed.set):
             while True:
@@ -51,27 +52,21 @@ class JobRecords:
                     return
                 if job != last and job.ended_at is None:
                     yield (last := job)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(POLL_SECONDS):
-                        await changed.wait()
+                await wait_for_event(changed, POLL_SECONDS)
 
     async def cancel(self, tenant: str, job_id: str) -> Job:
-        await self._stop(await self.get(tenant, job_id), "by request")
-        return await self.once_stopped(tenant, job_id)
+        """Cancel a job, and return it once it has stopped."""
+        await self.stop(tenant, job_id, "by request")
+        return await self.wait_until_stopped(tenant, job_id)
 
-    async def revoke(self, tenant: str, run_ids: Collection[str]) -> None:
-        """Artemis has given up these runs. They stop, and say nothing more."""
-        for number, job_id in await self._ledger.read(callbacks.of_runs, tenant, run_ids):
-            if job_id:
-                await self._stop(await self.get(tenant, job_id), "because Artemis revoked its run")
-            await self._ledger.write(callbacks.remove, number=number)
-
-    async def _stop(self, job: Job, why: str) -> None:
+    async def stop(self, tenant: str, job_id: str, why: str) -> None:
+        """Cancel a job unless it has ended. `why` goes into its history."""
+        job = await self.get(tenant, job_id)
         if not job.ended_at:
-            await self._locks.briefly(job.unit, lambda tx, _: jobs.end(tx, job.id, State.CANCELLED, why=why))
+            await self._locks.transact(job.unit, lambda tx, _: jobs.end(tx, job.id, State.CANCELLED, why=why))
 
-    async def once_stopped(self, tenant: str, job_id: str) -> Job:
-        """An ended job, after a short wait for its worker to leave it."""
+    async def wait_until_stopped(self, tenant: str, job_id: str) -> Job:
+        """Return an ended job, after a short wait for it to leave its slot."""
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(EXIT_SECONDS),

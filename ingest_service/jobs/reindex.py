@@ -1,18 +1,34 @@
 """Writes every stored unit to the configured index, with the configured embedding model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
+from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.lecture import Content
 from ingest_service.domain.report import Report
+from ingest_service.embedder import Embedder
+from ingest_service.infer.base import ModelCard
 from ingest_service.ledger import jobs, units
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
+from ingest_service.ledger.units import UnitRecord
 from ingest_service.pipeline.lecture import Pipeline
-from ingest_service.publish.embedder import Embedder
 from ingest_service.publish.publisher import Publisher
 
 RETRY_SECONDS = 30
+
+
+def require_allowed(card: ModelCard, records: Sequence[UnitRecord]) -> None:
+    """Raise if the embedder is not local, and any of these units or FAQs must stay local."""
+    local = [record.unit for record in records if record.is_local_only]
+    if local and not card.is_local:
+        courses = sorted({f"{unit.course_id} of {unit.tenant}" for unit in local})
+        raise IngestError(
+            Reason.MODEL_NOT_LOCAL,
+            f"{len(local)} units or FAQs allow only local AI (course {', '.join(courses[:5])}), and the "
+            "embed endpoint is not marked local. Nothing was changed. Delete them, or use a local model.",
+        )
 
 
 async def reindex(
@@ -23,20 +39,22 @@ async def reindex(
     publisher: Publisher,
     on_unit: Callable[[int, int], None],
 ) -> Report:
-    """Pages and transcripts come from the ledger. So do the vectors, unless the model is new."""
+    """Publish each unit again from the ledger. Passages are embedded only if the model is new."""
     card, report = await embedder.card(), Report()
-    everything = await ledger.read(units.all_live)
-    for done, unit in enumerate(everything, 1):
-        live = await ledger.read(units.live_lecture, unit)
+    records = await ledger.read(units.all_live)
+    for done, record in enumerate(records, 1):
+        live = await ledger.read(units.live_lecture, record.unit)
         assert live, "nothing else runs meanwhile"
-        record, lecture = live
+        lecture = live[1]
         if record.live_job:
             job = await ledger.read(jobs.get, record.live_job)
+            job = replace(job, order=replace(job.order, is_local_only=record.is_local_only))
             content = await pipeline.embedded_anew(job, report, lecture, card)
         else:  # an FAQ
-            content = Content(lecture, await embedder.embed(lecture.passages[0].text))
+            vector = await embedder.embed(lecture.passages[0].text, is_local_only=record.is_local_only)
+            content = Content(lecture, vector)
             report.model_calls += 1
         write = partial(publisher.publish, content=content)
-        await publisher.locked(partial(locks.hold, unit), write, RETRY_SECONDS)
-        on_unit(done, len(everything))
+        await publisher.locked(partial(locks.hold, record.unit), write, RETRY_SECONDS)
+        on_unit(done, len(records))
     return report

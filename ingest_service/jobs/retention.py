@@ -4,13 +4,12 @@ import time
 
 from ingest_service.blobs import Blobs
 from ingest_service.jobs.queue import Queue
-from ingest_service.ledger import artifacts, callbacks, jobs
+from ingest_service.ledger import artifacts, jobs
 from ingest_service.ledger.database import Ledger
 from ingest_service.settings import Settings
 
 ROWS_AT_ONCE = 1000
-TURNS_KEPT_SECONDS = 600
-CALLBACKS_KEPT_SECONDS = 25 * 3600  # by then Artemis's token has expired
+WORKFLOWS_KEPT_SECONDS = 600
 
 
 class Retention:
@@ -31,5 +30,4 @@ class Retention:
         before = time.time() - self._settings.history_days * 86_400
         while await self._ledger.write(jobs.forget, before, ROWS_AT_ONCE):
             pass
-        await self._ledger.write(callbacks.forget, time.time() - CALLBACKS_KEPT_SECONDS)
-        await self._queue.forget_finished(time.time() - TURNS_KEPT_SECONDS)
+        await self._queue.forget_finished(time.time() - WORKFLOWS_KEPT_SECONDS)

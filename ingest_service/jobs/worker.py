@@ -19,16 +19,18 @@ from ingest_service.domain.errors import (
     Reason,
     internal,
 )
+from ingest_service.domain.events import JobStarted
 from ingest_service.domain.job import Job, State
 from ingest_service.domain.report import Report
 from ingest_service.domain.unit import UnitKey
 from ingest_service.jobs.ingestion import Ingestion
 from ingest_service.jobs.queue import Queue
-from ingest_service.ledger import callbacks, jobs, replicas, secrets, signals, units
+from ingest_service.ledger import jobs, replicas, secrets, signals, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.observe import logs, metrics, traces
+from ingest_service.retries import FOR_STORE, retry
 from ingest_service.settings import Settings
-from ingest_service.tasks import backoff, in_background
+from ingest_service.tasks import in_background, task_group
 
 T = TypeVar("T")
 
@@ -57,41 +59,58 @@ class Worker:
         self._queue = queue
         self._ingestion = ingestion
         self._draining = False
-        self._turns: dict[asyncio.Future[None], asyncio.Event] = {}
+        self._slots: dict[asyncio.Future[None], asyncio.Event] = {}  # when each is free, and its stop event
+        self.attempts: set[str] = set()  # those that this replica is really running
 
-    async def take_turn(self, unit: UnitKey) -> None:
-        over, stop = asyncio.get_running_loop().create_future(), asyncio.Event()
-        self._turns[over] = stop
+    async def run_unit(self, unit: UnitKey) -> None:
+        """Run the unit's waiting job, and then each successor, in one slot."""
+        free, stop = asyncio.get_running_loop().create_future(), asyncio.Event()
+        self._slots[free] = stop
         try:
-            while True:
+            while await self._run_next(unit, stop):
                 stop.clear()
-                job = await self._patiently(partial(self._start, unit=unit, attempt=uuid.uuid4().hex))
-                if job is None:
-                    return
-                with logs.about(job), traces.span("job", job.order.trace, **logs.fields_of(job)):
-                    await self._run(job, stop)
         finally:
-            del self._turns[over]
-            over.set_result(None)
+            del self._slots[free]
+            free.set_result(None)
 
     async def drain(self) -> None:
         """Hand every running job back to the queue. Its stored results go with it."""
         self._draining = True
-        while self._turns:
-            for stop in self._turns.values():
+        while self._slots:
+            for stop in self._slots.values():
                 stop.set()
-            await asyncio.wait(self._turns, timeout=0.1)
+            await asyncio.wait(self._slots, timeout=0.1)
+
+    async def _run_next(self, unit: UnitKey, stop: asyncio.Event) -> bool:
+        """Make one attempt at the unit's waiting job. Return False if it has none for us."""
+        attempt, job = uuid.uuid4().hex, None
+        self.attempts.add(attempt)
+        try:
+            job = await self._write(partial(self._start, unit=unit, attempt=attempt))
+            if job:
+                with logs.about(job), traces.span("job", job.order.trace, **logs.fields_of(job)):
+                    await self._run(job, stop)
+        except Exception as error:  # a bug around the job, which must not leave it in its slot
+            logger.exception("Running unit %s failed", unit.key)
+            if job:
+                await self._write(partial(_leave, job=job, report=job.report, failure=internal(error)))
+            else:
+                return await self._write(partial(_fail_waiting_job, unit=unit, failure=internal(error)))
+        finally:
+            self.attempts.remove(attempt)
+        return job is not None
 
     def _start(self, tx: Transaction, unit: UnitKey, attempt: str) -> Job | None:
-        replicas.beat(tx, self._replica, self._settings.slots)
-        owner = units.take(tx, unit).owner
+        """Put the unit's waiting job into a slot, and return it with its secrets."""
+        replicas.heartbeat(tx, self._replica, self._settings.slots)
+        owner = units.for_update(tx, unit).owner
         if owner is None:
             return None
         job = jobs.get(tx, owner)
         if job.worker:  # ours only if the commit's answer was lost
-            return secrets.put_back(tx, job) if job.attempt == attempt else None
+            return secrets.restore(tx, job) if job.attempt == attempt else None
         if any(other.unit.key == unit.key and other.worker == self._replica for other in jobs.in_slots(tx)):
-            return None  # the loser is still leaving, and its turn will start this job
+            return None  # the loser is still leaving, and this job will then get its slot
         if self._draining:
             self._queue.add(tx, unit, delay_seconds=0.5)
             return None
@@ -108,31 +127,27 @@ class Worker:
             attempt=attempt,
             started_at=started_at,
         )
-        callbacks.note(tx, job.id)
-        jobs.note(tx, job.id, f"{'resumed' if job.started_at else 'started'} on {self._replica}")
-        return secrets.put_back(tx, jobs.get(tx, job.id))
+        tx.emit(JobStarted(job.id))
+        jobs.add_history(tx, job.id, f"{'resumed' if job.started_at else 'started'} on {self._replica}")
+        return secrets.restore(tx, jobs.get(tx, job.id))
 
     async def _run(self, job: Job, stop: asyncio.Event) -> None:
         before = job.report
         report = Report(before.size, model_calls=before.model_calls, tokens=copy.deepcopy(before.tokens))
         with self._ledger.signals.listening(signals.job_stopped(job.id), stop.set):
-            work = asyncio.create_task(self._work(job, report))
-
-            async def cancel_on_stop() -> None:
-                await stop.wait()
-                work.cancel()
-
-            async with in_background(cancel_on_stop(), self._follow(job, report, stop)):
-                await asyncio.wait([work])
-                stopped_at = time.time()
+            async with task_group() as group:
+                work = group.create_task(self._work(job, report))
+                async with in_background(_cancel_on(stop, work), self._save_progress(job, report, stop)):
+                    await asyncio.wait([work])
+                    stopped_at = time.time()
         failure = None if work.cancelled() else work.result()
-        ended = await self._patiently(lambda tx: _leave(tx, job, report, failure))
+        ended = await self._write(partial(_leave, job=job, report=report, failure=failure))
         _measure(ended, stopped_at)
         outcome = ended.failure.message if ended.failure else ended.state if ended.ended_at else "interrupted"
         logger.info("Job %s for unit %s: %s", job.id, job.unit.unit_id, outcome)
 
     async def _work(self, job: Job, report: Report) -> Failure | None:
-        """A job that neither fails nor ends here is started again."""
+        """Do the job within its deadline, and return its failure. If it has not ended, it starts again."""
         seconds = self._settings.job_seconds
         deadline = asyncio.timeout((job.started_at or 0) + seconds - time.time())
         try:
@@ -151,8 +166,8 @@ class Worker:
             return internal(error)
         return None
 
-    async def _follow(self, job: Job, report: Report, stop: asyncio.Event) -> None:
-        """Save progress, and notice a loss whose signal did not arrive."""
+    async def _save_progress(self, job: Job, report: Report, stop: asyncio.Event) -> None:
+        """Store the report whenever it changes. Also stop a job that has lost and missed the signal."""
         saved = job.report
         while True:
             with suppress(LedgerUnavailable):
@@ -165,13 +180,14 @@ class Worker:
                     saved = latest
             await asyncio.sleep(REPORT_SECONDS)
 
-    async def _patiently(self, change: Callable[[Transaction], T]) -> T:
-        pauses = backoff()
-        while True:
-            try:
-                return await self._ledger.write(change)
-            except LedgerUnavailable:
-                await asyncio.sleep(next(pauses))
+    async def _write(self, change: Callable[[Transaction], T]) -> T:
+        """Run a transaction, however long the ledger is down."""
+        return await retry(partial(self._ledger.write, change), LedgerUnavailable, FOR_STORE)
+
+
+async def _cancel_on(stop: asyncio.Event, work: asyncio.Task[Failure | None]) -> None:
+    await stop.wait()
+    work.cancel()
 
 
 def _measure(job: Job, stopped_at: float) -> None:
@@ -186,12 +202,21 @@ def _measure(job: Job, stopped_at: float) -> None:
             metrics.stage_seconds.labels(name).observe(progress.seconds)
 
 
+def _fail_waiting_job(tx: Transaction, unit: UnitKey, failure: Failure) -> bool:
+    """Fail the unit's job unless a worker has it. Return whether there was such a job."""
+    owner = units.for_update(tx, unit).owner
+    if owner is None or jobs.get(tx, owner).worker:
+        return False
+    jobs.end(tx, owner, State.FAILED, failure=failure)
+    return True
+
+
 def _leave(tx: Transaction, job: Job, report: Report, failure: Failure | None) -> Job:
     """Free the slot. A loser's failure is dropped here, since its state is already final."""
-    units.take(tx, job.unit)
+    units.for_update(tx, job.unit)
     if jobs.find(tx, id=job.id, attempt=job.attempt or ""):
         jobs.change(tx, job.id, worker=None, attempt=None, report=report)
         if failure:
             jobs.end(tx, job.id, State.FAILED, failure=failure)
-        jobs.note(tx, job.id, "left its slot")
+        jobs.add_history(tx, job.id, "left its slot")
     return jobs.find(tx, id=job.id) or job

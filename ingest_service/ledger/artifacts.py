@@ -40,14 +40,14 @@ def blob_name(tx: Transaction, key: str) -> str | None:
 
 
 def use_blob(tx: Transaction, job_id: str, key: str) -> bool:
-    """False if it is gone."""
+    """Record that the job uses a blob. Return False if the blob is gone."""
     tx.serialise("blobs")
     use(tx, job_id, [key])
     return blob_name(tx, key) is not None
 
 
 def begin_upload(tx: Transaction, key: str, name: str) -> bool:
-    """False if the content is stored already; it then starts a new grace period."""
+    """Register an upload. Return False if the content is stored already, and renew its grace period."""
     tx.serialise("blobs")
     if tx.execute(sa.update(blobs).where(blobs.c.key == key).values(uploaded_at=tx.now)).rowcount:
         return False
@@ -62,7 +62,7 @@ def finish_upload(tx: Transaction, key: str, name: str) -> None:
 
 
 def release(tx: Transaction, before: float, limit: int) -> int:
-    """Drop what only jobs released before `before` have used. Returns how many uses that was."""
+    """Drop what only jobs released before `before` have used. Return how many uses that was."""
     tx.serialise("blobs")
     expired = sa.select(uses.c.job_id, uses.c.key, jobs.c.released_at).where(
         uses.c.job_id == jobs.c.id, jobs.c.released_at < before

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from ingest_service.domain.errors import LedgerUnavailable
+from ingest_service.domain.events import Event
 from ingest_service.ledger.signals import CHANNEL, Signals
 from ingest_service.tasks import blocking, uninterrupted
 
@@ -30,7 +31,8 @@ POSTGRES_OPTIONS = {
 
 
 class Transaction:
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, connection: sa.Connection, subscribers: Sequence["Subscriber"]) -> None:
+        self._subscribers = subscribers
         self.connection = connection
         self.execute = connection.execute
         self.scalar = connection.scalar
@@ -54,14 +56,23 @@ class Transaction:
         """Tell every replica, once this transaction has committed."""
         self.signals.append(topic)
 
+    def emit(self, event: Event) -> None:
+        """Give an event to each subscriber, inside this transaction."""
+        for subscriber in self._subscribers:
+            subscriber(self, event)
+
     def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
         return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
+
+
+Subscriber = Callable[[Transaction, Event], None]
 
 
 class Ledger:
     def __init__(self, url: str) -> None:
         self.url = url
         self.signals = Signals()
+        self.subscribers: list[Subscriber] = []
         self._outage = (0.0, "")  # until when calls are refused untried, and why
         self.is_postgres = not url.startswith("sqlite")
         if self.is_postgres:
@@ -76,20 +87,20 @@ class Ledger:
             self.engine = sa.create_engine(url, pool_size=2 * THREADS, hide_parameters=True)
             sa.event.listen(self.engine, "connect", lambda connection, _: configure_sqlite(connection))
         self._readers = ThreadPoolExecutor(THREADS, "ledger-read")
-        # Writers that queue here take turns at once; in SQLite's busy handler they would sleep.
+        # Waiting in this pool is quicker than sleeping in SQLite's busy handler.
         self._writers = ThreadPoolExecutor(THREADS if self.is_postgres else 1, "ledger-write")
 
     async def read(
         self, query: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Each statement sees the latest commit, so read what belongs together in one."""
+        """Run a query. Each statement sees the latest commit, so read what belongs together in one."""
         result, _ = await blocking(self._run, query, args, kwargs, False, pool=self._readers)
         return result
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Once begun, a write and its signals happen even if the caller is cancelled."""
+        """Run a transaction. Once begun, it commits and signals even if the caller is cancelled."""
 
         async def commit() -> Any:
             result, topics = await blocking(self._run, change, args, kwargs, True, pool=self._writers)
@@ -108,7 +119,7 @@ class Ledger:
         with self.noticing_outages(), self.engine.begin() as connection:
             if writes and not self.is_postgres:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            transaction = Transaction(connection)
+            transaction = Transaction(connection, self.subscribers)
             result = body(transaction, *args, **kwargs)
             if self.is_postgres and transaction.signals:
                 payload = " ".join([self.signals.sender, *transaction.signals])
@@ -119,6 +130,7 @@ class Ledger:
 
     @contextmanager
     def noticing_outages(self) -> Iterator[None]:
+        """Raise `LedgerUnavailable` in place of the driver's errors about a lost database."""
         began_at = time.monotonic()
         if began_at < self._outage[0]:
             raise LedgerUnavailable(self._outage[1])

@@ -1,4 +1,4 @@
-"""Job rows. Callers have taken the job's unit, so that no two of these changes interleave."""
+"""Job rows. Writers first call `units.for_update`, so that no two of these changes interleave."""
 
 import uuid
 from dataclasses import dataclass, fields
@@ -7,10 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from ingest_service.domain.errors import Failure
-from ingest_service.domain.job import UNFINISHED, Event, Job, Order, State
+from ingest_service.domain.events import JobEnded
+from ingest_service.domain.job import UNFINISHED, HistoryEntry, Job, Order, State
 from ingest_service.domain.report import Report, Size
 from ingest_service.domain.unit import Scope, UnitKey
-from ingest_service.ledger import callbacks, secrets, signals, tables, units
+from ingest_service.ledger import secrets, signals, tables, units
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.tables import events, jobs
 from ingest_service.observe import metrics
@@ -34,6 +35,11 @@ def find(tx: Transaction, /, **columns: str) -> Job | None:
     return next(iter(_select(tx, _JOB.filter_by(**columns))), None)
 
 
+def of_tenant(tx: Transaction, tenant: str, job_id: str) -> Job | None:
+    """Find a job by an id that a caller gave, which may hold what PostgreSQL refuses to compare."""
+    return find(tx, tenant=tenant, id=job_id) if job_id.isalnum() else None
+
+
 def get(tx: Transaction, job_id: str) -> Job:
     (job,) = _select(tx, _JOB.where(jobs.c.id == job_id))
     return job
@@ -45,12 +51,12 @@ def newest(tx: Transaction, scope: Scope, before: int, limit: int) -> list[Job]:
 
 
 def in_slots(tx: Transaction) -> list[Job]:
-    """Jobs that a worker has started and not yet left, whatever their state."""
+    """Return the jobs that a worker has started and not yet left, whatever their state."""
     return _select(tx, _JOB.where(jobs.c.worker.is_not(None)))
 
 
 def orphans(tx: Transaction) -> list[Job]:
-    """Jobs in the slots of replicas that are gone."""
+    """Return the jobs in the slots of replicas that are gone."""
     gone = jobs.c.worker.is_not(None) & jobs.c.worker.not_in(sa.select(tables.workers.c.id))
     return _select(tx, _JOB.where(gone))
 
@@ -80,9 +86,9 @@ def backlog(tx: Transaction, state: State) -> Backlog:
     return Backlog(count, pages or 0, seconds or 0, tx.now - (oldest or tx.now))
 
 
-def history(tx: Transaction, job_id: str) -> list[Event]:
+def history(tx: Transaction, job_id: str) -> list[HistoryEntry]:
     query = sa.select(events.c.at, events.c.text).where(events.c.job_id == job_id)
-    return [Event(*row) for row in tx.execute(query.order_by(events.c.number))]
+    return [HistoryEntry(*row) for row in tx.execute(query.order_by(events.c.number))]
 
 
 def create(tx: Transaction, order: Order, size: Size) -> Job:
@@ -91,7 +97,7 @@ def create(tx: Transaction, order: Order, size: Size) -> Job:
         "id": job_id,
         "unit_key": order.unit.key,
         "request_id": order.request_id or None,
-        "order": secrets.put_aside(tx, job_id, order),
+        "order": secrets.extract(tx, job_id, order),
         "state": State.QUEUED,
         **_with_work_left(Report(size)),
         "created_at": tx.now,
@@ -100,7 +106,7 @@ def create(tx: Transaction, order: Order, size: Size) -> Job:
     return get(tx, job_id)
 
 
-def note(tx: Transaction, job_id: str, text: str) -> None:
+def add_history(tx: Transaction, job_id: str, text: str) -> None:
     tx.execute(sa.insert(events), {"job_id": job_id, "at": tx.now, "text": text})
 
 
@@ -127,14 +133,12 @@ def end(
     times = {"ended_at": tx.now, "released_at": tx.now}
     change(tx, job_id, state=state, failure=failure, superseded_by=superseded_by, **times)
     detail = f"by {superseded_by}" if superseded_by else failure.reason if failure else why
-    note(tx, job_id, f"{state.lower()} {detail}".strip())
+    add_history(tx, job_id, f"{state.lower()} {detail}".strip())
     own_unit = (tables.units.c.key == job.unit.key) & (tables.units.c.owner == job_id)
     tx.execute(sa.update(tables.units).where(own_unit).values(owner=None, owner_metadata=None))
     if state in (State.SUPERSEDED, State.CANCELLED):
         tx.signal(signals.job_stopped(job_id))
-        callbacks.remove(tx, job_id=job_id)  # a loser is silent
-    else:
-        callbacks.note(tx, job_id, decided_at=tx.now, failure=failure, report=job.report)
+    tx.emit(JobEnded(job_id, state, failure, job.report))
 
 
 def save_report(tx: Transaction, job: Job, report: Report) -> None:

@@ -1,9 +1,9 @@
 """Each unit's lock: a lease in the ledger with a fencing number."""
 
-import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from ingest_service.domain.errors import LedgerUnavailable, Lost
@@ -11,7 +11,8 @@ from ingest_service.domain.unit import UnitKey
 from ingest_service.ledger import units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.units import UnitRecord
-from ingest_service.tasks import KeyedLocks, backoff, uninterrupted
+from ingest_service.retries import FOR_LOCK, retry
+from ingest_service.tasks import KeyedLocks, uninterrupted
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,17 +36,17 @@ class Permit:
         self._expires = expires
 
     def check(self) -> None:
-        """The cheap test before each write to the index. Ledger writes are fenced exactly."""
+        """Raise `Lost` if the lease has run out. Call it before each write to the index."""
         if time.time() >= self._expires:
             raise Lost
 
     async def fenced(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """A ledger transaction that happens only if nobody else has taken the lock since."""
+        """Run a ledger transaction, or raise `Lost` if someone else has taken the lock since."""
 
         def guarded(tx: Transaction) -> T:
-            if units.take(tx, self.unit).fence != self._fence:
+            if units.for_update(tx, self.unit).fence != self._fence:
                 raise Lost
             return change(tx, *args, **kwargs)
 
@@ -54,7 +55,7 @@ class Permit:
 
     def _release(self, tx: Transaction) -> None:
         self._expires = 0
-        if units.take(tx, self.unit).fence == self._fence:
+        if units.for_update(tx, self.unit).fence == self._fence:
             units.change(tx, self.unit, lock_holder=None, locked_until=0)
         else:  # we stalled, and may have written behind the new holder's back
             units.check_soon(tx, self.unit)
@@ -67,13 +68,14 @@ class UnitLocks:
         self._lease_seconds = lease_seconds
         self.local = KeyedLocks()
 
-    async def briefly(self, unit: UnitKey, change: Callable[[Transaction, UnitRecord], T]) -> T:
-        """One transaction under the lock."""
+    async def transact(self, unit: UnitKey, change: Callable[[Transaction, UnitRecord], T]) -> T:
+        """Run one transaction while nobody holds the unit's lock."""
         async with self.local[unit.key]:
             return await self._when_free(unit, change)
 
     @asynccontextmanager
     async def hold(self, unit: UnitKey) -> AsyncIterator[Permit]:
+        """Hold the unit's lock for the block, and yield the permit to write its rows."""
         permit = None
 
         def lease(tx: Transaction, record: UnitRecord) -> Permit:
@@ -97,15 +99,10 @@ class UnitLocks:
 
     async def _when_free(self, unit: UnitKey, change: Callable[[Transaction, UnitRecord], T]) -> T:
         def attempt(tx: Transaction) -> T:
-            record = units.take(tx, unit)
+            record = units.for_update(tx, unit)
             if record.locked_until > tx.now and record.lock_holder != self._replica:
                 raise _Held
             units.change(tx, unit, fence=record.fence + 1, lock_holder=None, locked_until=0)
             return change(tx, record)
 
-        pauses = backoff(0.005, 0.05)
-        while True:
-            try:
-                return await self._ledger.write(attempt)
-            except _Held:
-                await asyncio.sleep(next(pauses))
+        return await retry(partial(self._ledger.write, attempt), _Held, FOR_LOCK)

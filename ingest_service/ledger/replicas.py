@@ -7,28 +7,28 @@ from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.tables import units, workers
 
 
-def beat(tx: Transaction, replica: str, slots: int) -> None:
+def heartbeat(tx: Transaction, replica: str, slots: int) -> None:
     insert = tx.insert(workers).values(id=replica, slots=slots, seen_at=tx.now)
     update = {"slots": slots, "seen_at": tx.now}
     tx.execute(insert.on_conflict_do_update(index_elements=["id"], set_=update))
 
 
 def alive(tx: Transaction, dead_seconds: float) -> dict[str, int]:
-    """Slots by replica."""
+    """Return the number of slots of each living replica."""
     query = sa.select(workers.c.id, workers.c.slots).where(workers.c.seen_at > tx.now - dead_seconds)
     return {row.id: row.slots for row in tx.execute(query)}
 
 
 def free_slots(tx: Transaction, dead_seconds: float, but_for: str = "") -> int:
-    """Those that no unit holds or waits for. A stopped job holds its slot until it has left it."""
+    """Count the slots that no unit holds or waits for. A stopped job keeps its slot until it exits."""
     slots = sum(alive(tx, dead_seconds).values())
     held = [job.unit.key for job in jobs.in_slots(tx)]
     waiting = jobs.unfinished_units(tx, at_most=slots + 1) - {but_for, *held}
     return max(0, slots - len(held) - len(waiting))
 
 
-def leads(tx: Transaction, duty: str, replica: str) -> bool:
-    """Whether a duty that only one may have is this replica's. It keeps it for as long as it lives."""
+def is_leader(tx: Transaction, duty: str, replica: str) -> bool:
+    """Return whether this replica leads `duty`. It takes the lead if no living replica has it."""
     tx.serialise(duty)
     leader = facts.get(tx, f"leader of {duty}")
     if leader != replica and not tx.scalar(sa.select(workers.c.id).where(workers.c.id == leader)):
@@ -36,13 +36,13 @@ def leads(tx: Transaction, duty: str, replica: str) -> bool:
     return leader == replica
 
 
-def leave(tx: Transaction, replica: str) -> None:
+def deregister(tx: Transaction, replica: str) -> None:
     tx.execute(sa.delete(workers).where(workers.c.id == replica))
 
 
-def bury(tx: Transaction, dead_seconds: float) -> None:
+def remove_dead(tx: Transaction, dead_seconds: float) -> None:
     """Forget silent replicas and break their leases."""
-    tx.serialise("burial")
+    tx.serialise("dead replicas")
     tx.execute(sa.delete(workers).where(workers.c.seen_at <= tx.now - dead_seconds))
     orphaned = units.c.lock_holder.is_not(None) & units.c.lock_holder.not_in(sa.select(workers.c.id))
     tx.execute(sa.update(units).where(orphaned).values(lock_holder=None, locked_until=0))

@@ -1,4 +1,7 @@
-"""Prompt word of a commit. A signal can be lost, so whoever waits for one also polls."""
+"""Wakes the tasks that wait for a commit, on every replica.
+
+A signal can be lost, so whoever waits for one also polls.
+"""
 
 import asyncio
 import uuid
@@ -10,7 +13,6 @@ import psycopg
 CHANNEL = "lecture_ingest"
 
 WORK_QUEUED = "queue"
-CALLBACK_DUE = "callback"
 
 
 def job_changed(job_id: str) -> str:

@@ -16,7 +16,7 @@ SQLITE_TYPES = {"serial": "INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT", "bytes":
 
 def _run(tx: Transaction, script: str) -> None:
     for statement in script.format_map(POSTGRES_TYPES if tx.is_postgres else SQLITE_TYPES).split(";"):
-        tx.execute(text(statement))
+        tx.execute(text(statement.replace(":", r"\:")))  # a colon would begin a parameter
 
 
 def _create_tables(tx: Transaction) -> None:
@@ -109,8 +109,9 @@ def _move_secrets_and_add_backlog(tx: Transaction) -> None:
 
 
 def _record_how_units_were_made(tx: Transaction) -> None:
-    """Give each unit its pipeline version."""
-    # The reports of pipeline 1 had no display numbers.
+    """Give each unit its pipeline version and its need for local models."""
+    # The reports of pipeline 1 had no display numbers. An FAQ kept no record of its need, so it
+    # gets that of the jobs in its course.
     _run(
         tx,
         """
@@ -120,14 +121,41 @@ def _record_how_units_were_made(tx: Transaction) -> None:
             WHERE live_job IN (SELECT id FROM jobs WHERE report NOT LIKE '%"display_numbers"%');
         UPDATE publications SET lecture = '{{"pipeline_version": '
             || (SELECT pipeline_version FROM units WHERE "key" = unit_key) || ',' || substr(lecture, 2)
-            WHERE id IN (SELECT publication FROM units)
+            WHERE id IN (SELECT publication FROM units);
+
+        ALTER TABLE units ADD is_local_only BOOLEAN DEFAULT FALSE NOT NULL;
+        UPDATE units SET is_local_only = TRUE WHERE "key" IN (
+            SELECT unit_key FROM jobs WHERE "order" LIKE '%"is_local_only":true%'
+            AND number IN (SELECT max(number) FROM jobs WHERE state = 'SUCCEEDED' GROUP BY unit_key)
+        );
+        UPDATE units SET is_local_only = TRUE WHERE lecture_id = 0
+            AND (tenant, course_id) IN (SELECT tenant, course_id FROM units WHERE is_local_only)
         """,
     )
+
+
+def _give_callbacks_steps(tx: Transaction) -> None:
+    _run(
+        tx,
+        """
+        ALTER TABLE callbacks RENAME COLUMN errand TO edit;
+        ALTER TABLE callbacks RENAME COLUMN heard TO raw_transcript;
+        ALTER TABLE callbacks RENAME COLUMN aligned TO aligned_transcript;
+        ALTER TABLE callbacks ADD step TEXT DEFAULT 'SEND' NOT NULL;
+        UPDATE callbacks SET step = CASE WHEN edit LIKE '%"faq":null%' THEN 'DELETE' ELSE 'WRITE_FAQ' END
+            WHERE edit IS NOT NULL AND decided_at IS NULL
+        """,
+    )
+
+
+def _describe_units_and_callbacks(tx: Transaction) -> None:
+    _record_how_units_were_made(tx)
+    _give_callbacks_steps(tx)
 
 
 STEPS: list[Callable[[Transaction], None]] = [
     _create_tables,
     _add_callbacks,
     _move_secrets_and_add_backlog,
-    _record_how_units_were_made,
+    _describe_units_and_callbacks,
 ]

@@ -5,7 +5,6 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from ingest_service.domain.callback import Checkpoint, Errand, Recipient
 from ingest_service.domain.errors import Failure
 from ingest_service.domain.job import Order, Source, State
 from ingest_service.domain.lecture import Lecture
@@ -80,9 +79,13 @@ units = sa.Table(
     sa.Column("live_job", sa.Text),
     sa.Column("signature", sa.Text),
     sa.Column("pipeline_version", sa.Integer),  # as in the live lecture, so that listing units is cheap
+    # Whether the live content must stay away from endpoints that are not marked local.
+    sa.Column("is_local_only", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("settings", Stored(UnitSettings), nullable=False, default=UnitSettings()),
+    # When each hidden passage becomes readable, by its position.
     sa.Column("concealed", Stored(dict[int, float]), nullable=False, default={}),
-    # Whether Iris's settings were imported, and whether its rows are ours to remove.
+    # For a unit that another program wrote to a shared index: whether we have taken over its names
+    # and visibility, and whether its rows are ours to remove.
     sa.Column("imported", sa.Boolean, nullable=False, default=False),
     sa.Column("managed", sa.Boolean, nullable=False, default=False),
     # When the reaper next compares the index with the ledger, and how often it has since a write.
@@ -125,7 +128,7 @@ jobs = sa.Table(
     sa.Column("ended_at", sa.Double, index=True),
     # Since when neither the job nor its unit has needed its files and results.
     sa.Column("released_at", sa.Double),
-    # As its report says, so that the backlog is one sum.
+    # Copied from its report, so that the backlog is one sum.
     sa.Column("pages_left", sa.Integer, nullable=False, server_default="1"),
     sa.Column("audio_left", sa.Integer, nullable=False, server_default="0"),
     sa.UniqueConstraint("tenant", "request_id"),
@@ -169,35 +172,10 @@ blobs = sa.Table(
     sa.Column("uploaded_at", sa.Double, nullable=False),
 )
 
+# Which results and blobs each job has used. What no job uses is removed.
 uses = sa.Table(
     "uses",
     SCHEMA,
     sa.Column("job_id", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True, index=True),
-)
-
-# Apart from the jobs, since a recipient holds credentials, and erased once nothing is left to say.
-callbacks = sa.Table(
-    "callbacks",
-    SCHEMA,
-    sa.Column("number", Serial, primary_key=True),
-    sa.Column("tenant", sa.Text, nullable=False),
-    sa.Column("run_key", sa.Text, nullable=False, index=True),
-    sa.Column("recipient", Stored(Recipient), nullable=False),
-    sa.Column("is_leased", sa.Boolean, nullable=False),
-    # The work: a job, an errand, or neither if it was refused.
-    sa.Column("job_id", sa.Text, index=True),
-    sa.Column("unit_key", sa.Text, index=True),
-    sa.Column("errand", Stored(Errand)),
-    # What is still to be said.
-    sa.Column("heard", Stored(Checkpoint)),
-    sa.Column("aligned", Stored(Checkpoint)),
-    sa.Column("decided_at", sa.Double),
-    sa.Column("failure", Stored(Failure)),
-    sa.Column("report", Stored(Report)),
-    sa.Column("due_at", sa.Double, nullable=False, default=0),
-    sa.Column("held_until", sa.Double, nullable=False, default=0),
-    sa.Column("tries", sa.Integer, nullable=False, default=0),
-    sa.Index("callbacks_due", "tenant", "due_at"),
-    sqlite_autoincrement=True,
 )

@@ -27,6 +27,7 @@ class UnitRecord:
     live_job: str | None
     signature: str | None
     pipeline_version: int | None
+    is_local_only: bool
     settings: UnitSettings
     concealed: dict[int, float]
     imported: bool
@@ -36,12 +37,12 @@ class UnitRecord:
 
     @property
     def name(self) -> str:
-        """With the one that its unfinished job brings."""
+        """Return the name that the unfinished job brings, or else the stored one."""
         return (self.owner_metadata or Metadata()).unit_name or self.settings.names.unit_name
 
     @property
     def is_published(self) -> bool:
-        """By us, or by Iris."""
+        """Return whether the index has content for the unit, from us or from another program."""
         return self.publication is not None or (self.imported and not self.managed)
 
 
@@ -49,6 +50,7 @@ _RECORD = sa.select(*(units.c[field.name] for field in fields(UnitRecord)))
 
 
 def place(unit: UnitKey) -> dict[str, Any]:
+    """Return the columns by which a scope finds the unit or its jobs."""
     unit_id = 0 if unit.is_faq else unit.unit_id  # a scope that names a unit must match no FAQ
     return vars(Scope(unit.tenant, unit.course_id, unit.lecture_id, unit_id))
 
@@ -57,13 +59,13 @@ def within(table: sa.Table, scope: Scope) -> sa.ColumnElement[bool]:
     return sa.and_(*(table.c[name] == value for name, value in vars(scope).items() if value))
 
 
-def take(tx: Transaction, unit: UnitKey) -> UnitRecord:
-    """The unit's row, made if need be. No other transaction changes the unit or its jobs meanwhile."""
+def for_update(tx: Transaction, unit: UnitKey) -> UnitRecord:
+    """Return the unit's row, made if need be, and keep other transactions off the unit and its jobs."""
     tx.serialise(unit.key)
     row = tx.execute(_RECORD.where(units.c.key == unit.key)).first()
     if row is None:
         tx.execute(sa.insert(units), {"key": unit.key, "unit": unit, **place(unit)})
-        return take(tx, unit)
+        return for_update(tx, unit)
     return UnitRecord(*row)
 
 
@@ -76,15 +78,15 @@ def in_scope(tx: Transaction, scope: Scope) -> list[UnitRecord]:
 
 
 def listed(tx: Transaction, scope: Scope, after: tuple[int, ...], limit: int | None) -> list[UnitRecord]:
-    """Lecture units in the order of their ids, but for those that never had more than a failed job."""
+    """List lecture units in the order of their ids, except those that only ever had a failed job."""
     is_used = units.c.managed | units.c.owner.is_not(None) | (units.c.settings != UnitSettings())
     ids = (units.c.course_id, units.c.lecture_id, units.c.unit_id)
     query = _RECORD.where(within(units, scope), units.c.unit_id > 0, is_used, sa.tuple_(*ids) > after)
     return [UnitRecord(*row) for row in tx.execute(query.order_by(*ids).limit(limit))]
 
 
-def all_live(tx: Transaction) -> list[UnitKey]:
-    return list(tx.scalars(sa.select(units.c.unit).where(units.c.publication.is_not(None))))
+def all_live(tx: Transaction) -> list[UnitRecord]:
+    return [UnitRecord(*row) for row in tx.execute(_RECORD.where(units.c.publication.is_not(None)))]
 
 
 def live_lecture(tx: Transaction, unit: UnitKey) -> tuple[UnitRecord, Lecture] | None:
@@ -96,13 +98,13 @@ def live_lecture(tx: Transaction, unit: UnitKey) -> tuple[UnitRecord, Lecture] |
 
 
 def content_of(tx: Transaction, publication: str) -> tuple[Content, dict[int, float]]:
-    """A live publication's content, and what was concealed when its rows were written."""
+    """Return a live publication's content, and what was concealed when its rows were written."""
     row = tx.execute(sa.select(publications).where(publications.c.id == publication)).one()
     return Content(row.lecture, row.vectors), row.concealed
 
 
 def live_vectors(tx: Transaction, unit: UnitKey, signature: str) -> bytes | None:
-    """The live content's vectors, if it has this signature."""
+    """Return the live content's vectors, if it has this signature."""
     live = (units.c.key == unit.key) & (publications.c.id == units.c.publication)
     return tx.scalar(sa.select(publications.c.vectors).where(live, units.c.signature == signature))
 
@@ -120,6 +122,7 @@ def journalled(tx: Transaction, unit: UnitKey) -> set[str]:
 
 
 def journal(tx: Transaction, unit: UnitKey, publication: str) -> None:
+    """Record a publication before its rows are written, so that the reaper can undo it."""
     tx.execute(sa.insert(publications), {"id": publication, "unit_key": unit.key})
     check_soon(tx, unit)
 
@@ -135,7 +138,7 @@ def go_live(
 
 
 def withdraw(tx: Transaction, unit: UnitKey) -> None:
-    """The unit has no content from now on; its rows in the index are leftovers."""
+    """Leave the unit without content. The reaper then removes its rows from the index."""
     _empty_journal(tx, unit)
     set_live_job(tx, unit, None, signature=None)
     change(tx, unit, publication=None, pipeline_version=None, concealed={}, managed=True)
@@ -143,7 +146,7 @@ def withdraw(tx: Transaction, unit: UnitKey) -> None:
 
 
 def set_live_job(tx: Transaction, unit: UnitKey, job_id: str | None, signature: str | None) -> None:
-    """The live job keeps its files and results; the one before it starts its grace period."""
+    """Keep this job's files and results, and start the grace period for those of the job before it."""
     previous = sa.select(units.c.live_job).where(units.c.key == unit.key).scalar_subquery()
     tx.execute(sa.update(jobs).where(jobs.c.id == previous).values(released_at=tx.now))
     tx.execute(sa.update(jobs).where(jobs.c.id == job_id).values(released_at=None))
@@ -159,7 +162,7 @@ def update_settings(tx: Transaction, unit: UnitKey, settings: UnitSettings) -> N
 def import_settings(tx: Transaction, unit: UnitKey, settings: UnitSettings) -> UnitRecord:
     update_settings(tx, unit, settings)
     change(tx, unit, imported=True)
-    return take(tx, unit)
+    return for_update(tx, unit)
 
 
 def check_soon(tx: Transaction, unit: UnitKey) -> None:
@@ -168,14 +171,14 @@ def check_soon(tx: Transaction, unit: UnitKey) -> None:
 
 def checked(tx: Transaction, unit: UnitKey, began_at: float) -> None:
     """Plan the next check: after the next delay, or when a withheld passage may be written."""
-    record = take(tx, unit)
+    record = for_update(tx, unit)
     times = [time for time in record.concealed.values() if time > began_at]
     times += [tx.now + delay for delay in CHECK_DELAYS[record.checks + 1 :]]
     change(tx, unit, check_at=min(times, default=None), checks=record.checks + 1)
 
 
 def claim_due(tx: Transaction, limit: int, retry_seconds: float) -> list[UnitKey]:
-    """Units to check now. Each comes up again after `retry_seconds`, unless it gets `checked`."""
+    """Return units to check now. Each comes up again after `retry_seconds`, unless it gets `checked`."""
     due = (
         sa.select(units.c.key)
         .where(units.c.check_at <= tx.now)

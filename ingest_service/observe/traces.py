@@ -33,7 +33,7 @@ def export_if_configured() -> None:
 
 
 def traceparent() -> str:
-    """Of the current span, so that another replica can go on with its trace."""
+    """Return the current span's traceparent, so that another replica can continue the trace."""
     carrier: dict[str, str] = {}
     _propagator.inject(carrier)
     return carrier.get(HEADER, "")
@@ -41,7 +41,7 @@ def traceparent() -> str:
 
 @contextmanager
 def span(name: str, parent: str | None = None, **attributes: str | int) -> Iterator[None]:
-    """Under the current span, or else under the traceparent `parent`, which may be empty."""
+    """Open a span under the current one, or under the traceparent `parent`, which may be empty."""
     outer = context.get_current()
     within = outer if parent is None else _propagator.extract({HEADER: parent}, context.Context())
     started = _tracer.start_span(name, within, attributes=attributes)

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from inference_sidecar.contract import Model
 from ingest_service.blobs import Blobs
-from ingest_service.domain.callback import Checkpoint
 from ingest_service.domain.errors import IngestError, Reason, blamed_on
+from ingest_service.domain.events import SpeechTranscribed
 from ingest_service.domain.job import Job, Source
 from ingest_service.domain.lecture import Content, Lecture
 from ingest_service.domain.report import DeckFile, Report
 from ingest_service.infer.base import FAILURES, ModelCard, Models
 from ingest_service.infer.reuse import Results
-from ingest_service.ledger import artifacts, callbacks
+from ingest_service.ledger import artifacts
 from ingest_service.ledger.database import Ledger
 from ingest_service.pipeline import alignment
 from ingest_service.pipeline.plan import Plan, Sources
@@ -76,7 +76,7 @@ class Pipeline:
             if job.order.is_local_only and describer and not describer.is_local and not sources.deck:
                 del cards[Model.DESCRIBE]  # summaries can do without it
             for card in cards.values():  # before any of them is called
-                card.require_allowed(job)
+                card.require_allowed(job.order.is_local_only)
             yield Plan(Run(job, report, cards, self._results), sources)
 
     async def content(self, plan: Plan) -> Content:
@@ -120,11 +120,9 @@ class Pipeline:
 
     async def _hear(self, run: Run, speech: Opened) -> Transcript:
         heard = await transcript_of(run, speech)
-        if speech.probe.has_sound:  # should this job fail later on, Artemis sends it along with the next
-            raw = Checkpoint(
-                heard.language, [replace(segment, display_number=0) for segment in heard.segments]
-            )
-            await self._ledger.write(callbacks.note_transcript, run.job.id, "heard", lambda: raw)
+        if speech.probe.has_sound:
+            event = SpeechTranscribed(run.job.id, heard.language, heard.segments)
+            await self._ledger.write(lambda tx: tx.emit(event))
         return heard
 
     async def _fetch(self, job: Job, source: Source) -> list[Source]:

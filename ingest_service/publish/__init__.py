@@ -1,1 +1,1 @@
-"""Guarded writes to the index, and reads that see one version."""
+"""Writes content to the index, so that readers always see one whole version."""

@@ -16,32 +16,32 @@ from typing import TypeVar
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.lecture import Content
 from ingest_service.index.base import Index, Publication, Row
+from ingest_service.index.shared import SharedIndex
 from ingest_service.ledger import units
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.locks import Permit
 from ingest_service.ledger.units import UnitRecord
-from ingest_service.tasks import backoff, blocking, uninterrupted
+from ingest_service.retries import FOR_STORE, retry
+from ingest_service.tasks import blocking, uninterrupted
 
 T = TypeVar("T")
 
-STORE_FAULTS = (Reason.INDEX_UNAVAILABLE, Reason.VECTOR_STORE_WRITE_FAILED)
+INDEX_FAULTS = (Reason.INDEX_UNAVAILABLE, Reason.VECTOR_STORE_WRITE_FAILED)
 
 
-async def despite_store_faults(call: Callable[[], Awaitable[T]], retry_seconds: float) -> T:
-    give_up_at = time.monotonic() + retry_seconds
-    pauses = backoff(0.1, 2)
-    while True:
-        try:
-            return await call()
-        except IngestError as error:
-            if error.reason not in STORE_FAULTS or time.monotonic() >= give_up_at:
-                raise
-        await asyncio.sleep(next(pauses))
+async def retry_index(call: Callable[[], Awaitable[T]], seconds: float) -> T:
+    """Repeat a call for up to `seconds` while the index fails."""
+    return await retry(call, is_index_fault, FOR_STORE, seconds=seconds)
+
+
+def is_index_fault(error: BaseException) -> bool:
+    return isinstance(error, IngestError) and error.reason in INDEX_FAULTS
 
 
 class Publisher:
-    def __init__(self, index: Index, publish_seconds: float) -> None:
+    def __init__(self, index: Index, shared: SharedIndex, publish_seconds: float) -> None:
         self._index = index
+        self._shared = shared
         self._publish_seconds = publish_seconds
 
     async def locked(
@@ -63,7 +63,7 @@ class Publisher:
             async with lock() as permit:
                 return await uninterrupted(with_deadline(permit))
 
-        return await despite_store_faults(one_try, retry_seconds)
+        return await retry_index(one_try, retry_seconds)
 
     async def publish(
         self,
@@ -72,34 +72,35 @@ class Publisher:
         commit: Callable[[Transaction], None] = lambda tx: None,
     ) -> None:
         """Replace the unit's content. `commit` joins the transaction that makes it live."""
-        record, old_rows = await self._survey(permit)
+        record, old_rows = await self._list_rows(permit)
         # New content takes the base URL as its caller spelt it.
         await self._replace(permit, replace(record, unit=permit.unit), old_rows, content, commit)
 
-    async def settle(self, permit: Permit) -> bool:
-        """Make the index say what the ledger says. True if the content had to be written again."""
-        record, rows = await self._survey(permit)
+    async def reconcile(self, permit: Permit) -> bool:
+        """Make the index say what the ledger says. Return whether the content was written again."""
+        record, rows = await self._list_rows(permit)
         if record.publication is None:
-            await self._settle_without_content(permit, record, rows)
+            await self._reconcile_without_content(permit, record, rows)
             return False
         content, written_with = await permit.fenced(units.content_of, record.publication)
         live = Publication(record.publication, record.unit, content, record.settings, written_with)
         wanted = _still_hidden(record.concealed)
         if any(until > written_with.get(position, 0) for position, until in wanted.items()):
-            # Should the rest fail, Iris shows nothing rather than a slide that is to be hidden.
-            await self._index.close_gates(permit, [row for row in rows if row.is_gate])
+            # Should the rest fail, other readers see nothing rather than a slide that is to be hidden.
+            await self._shared.hide_unit(permit, [row for row in rows if row.is_unit_row])
         if wanted != written_with or not await self._is_whole(live, rows):
             await self._replace(permit, record, rows, content, lambda tx: None)
             return True
         await self._finish(permit, live, [row for row in rows if row.publication != live.id])
         return False
 
-    async def _survey(self, permit: Permit) -> tuple[UnitRecord, list[Row]]:
+    async def _list_rows(self, permit: Permit) -> tuple[UnitRecord, list[Row]]:
+        """List the unit's rows, then read its record, fenced. Import a foreign unit's settings."""
         rows = await self._index.rows(permit.unit)
-        record = await permit.fenced(units.take, permit.unit)
-        theirs = next((row for row in rows if row.is_gate and row.publication is None), None)
-        if theirs and not record.imported:  # Artemis will not send these again
-            settings = record.settings.over(await self._index.inherited_settings(theirs))
+        record = await permit.fenced(units.for_update, permit.unit)
+        foreign = next((row for row in rows if row.is_unit_row and row.publication is None), None)
+        if foreign and not record.imported:  # nobody will send its names and visibility again
+            settings = record.settings.over(await self._shared.foreign_settings(foreign))
             record = await permit.fenced(units.import_settings, permit.unit, settings)
         return record, rows
 
@@ -122,28 +123,31 @@ class Publisher:
         def go_live(tx: Transaction) -> UnitRecord:
             commit(tx)
             units.go_live(tx, unit, id, content, concealed)
-            return units.take(tx, unit)
+            return units.for_update(tx, unit)
 
         committed = await permit.fenced(go_live)  # the commit may have brought new names
         await self._finish(permit, replace(new, settings=committed.settings), old_rows)
 
     async def _finish(self, permit: Permit, live: Publication, leftovers: Sequence[Row]) -> None:
-        # Old rows may show what is now hidden, so they go before a closed gate opens. The old gate
-        # goes last, so that Iris never finds none.
-        await self._index.delete(permit, [row for row in leftovers if not row.is_gate])
-        await self._index.open_gate(permit, live)
-        await self._index.delete(permit, [row for row in leftovers if row.is_gate])
+        """Switch to a committed publication's unit row, and delete the leftover rows."""
+        # Old rows may show what is now hidden, so they go before the new unit row comes. The old unit
+        # row goes last, so that other readers never find none.
+        await self._index.delete(permit, [row for row in leftovers if not row.is_unit_row])
+        await self._shared.write_unit_row(permit, live)
+        await self._index.delete(permit, [row for row in leftovers if row.is_unit_row])
 
-    async def _settle_without_content(self, permit: Permit, record: UnitRecord, rows: Sequence[Row]) -> None:
+    async def _reconcile_without_content(
+        self, permit: Permit, record: UnitRecord, rows: Sequence[Row]
+    ) -> None:
         if record.managed:
-            await self._index.delete(permit, [row for row in rows if row.is_gate])
-            await self._index.delete(permit, [row for row in rows if not row.is_gate])
+            await self._index.delete(permit, [row for row in rows if row.is_unit_row])
+            await self._index.delete(permit, [row for row in rows if not row.is_unit_row])
             return
-        # What is here is Iris's, and stays until a job has succeeded.
+        # The unit is foreign, and stays until a job has succeeded.
         abandoned = await permit.fenced(units.journalled, permit.unit)
         await self._index.delete(permit, [row for row in rows if row.publication in abandoned])
         if record.imported:
-            await self._index.amend(permit, record.settings)
+            await self._shared.update_foreign_unit(permit, record.settings)
 
     async def _is_whole(self, publication: Publication, rows: Sequence[Row]) -> bool:
         return await blocking(self._index.expected_ids, publication) <= {row.id for row in rows}

@@ -1,1 +1,1 @@
-"""The HTTP face."""
+"""The HTTP server: routing, the console, the embedder's endpoint and the metrics."""

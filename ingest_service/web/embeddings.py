@@ -1,6 +1,7 @@
-"""Our embedder in OpenAI's format, so that Iris can query an index that we embedded."""
+"""Our embedder in OpenAI's format, so that other programs can query an index that we embedded."""
 
 import base64
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,25 +9,34 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ingest_service.app.access import tenants_of
-from ingest_service.app.service import Service
-from ingest_service.artemis.messages import Text
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.web.plumbing import Refusal, names_this_machine, parsed
+from ingest_service.domain.unit import MAX_TEXT
+from ingest_service.embedder import Embedder
+from ingest_service.infer.base import Models
+from ingest_service.security.access import RateLimiter, tenants_of
+from ingest_service.settings import Credential
+from ingest_service.web.routing import HttpError, names_this_machine, parsed
 
 MAX_INPUTS = 2048
 
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+
 
 class EmbeddingRequest(BaseModel):
-    """Its `model` is not read: there is only the one that filled the index."""
+    """OpenAI's request. Its `model` is not read: there is only the one that filled the index."""
 
     input: Text | Annotated[list[Text], Field(min_length=1, max_length=MAX_INPUTS)]
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: int | None = None
 
 
-async def embeddings(service: Service, request: Request) -> Response:
-    credentials = [*service.settings.tokens, *service.settings.artemis_credentials]
+async def embeddings(
+    credentials: Sequence[Credential],
+    rates: RateLimiter,
+    embedder: Embedder,
+    models: Models,
+    request: Request,
+) -> Response:
     key = request.headers.get("api-key") or request.headers.get("Authorization", "").removeprefix("Bearer ")
     tenants = tenants_of(credentials, key)
     if not (tenants if credentials else names_this_machine(request)):
@@ -36,16 +46,18 @@ async def embeddings(service: Service, request: Request) -> Response:
         raise _refusal(415, "Send application/json.")
     try:
         asked = await parsed(request, EmbeddingRequest)
-    except Refusal as refused:
+    except IngestError as error:  # the body is too large
+        raise _refusal(413, error.message) from None
+    except HttpError:
         advice = f"Give `input` as a text or a list of up to {MAX_INPUTS} texts, not as tokens."
-        raise _refusal(400 if refused.status == 422 else refused.status, advice) from None
+        raise _refusal(400, advice) from None
     texts = [asked.input] if isinstance(asked.input, str) else asked.input
     try:
-        await service.rates.count_call(min(tenants, default=""))
-        card, vectors = await service.embedder.card(urgent=True), []
+        await rates.count_call(min(tenants, default=""))
+        card, vectors = await embedder.card(urgent=True), []
         for start in range(0, len(texts), card.batch_size):
             batch = [card.as_query(text) for text in texts[start : start + card.batch_size]]
-            vectors += await service.models.infer(card, batch, urgent=len(texts) <= card.batch_size)
+            vectors += await models.infer(card, batch, urgent=len(texts) <= card.batch_size)
     except IngestError as error:
         raise _refusal(
             429 if error.reason is Reason.RATE_LIMITED else 503, error.message, error.reason
@@ -70,6 +82,8 @@ async def embeddings(service: Service, request: Request) -> Response:
     )
 
 
-def _refusal(status: int, message: str, reason: Reason | None = None) -> Refusal:
+def _refusal(status: int, message: str, reason: Reason | None = None) -> HttpError:
     kind = "server_error" if status >= 500 else "invalid_request_error"
-    return Refusal(status, {"error": {"message": message, "type": kind, "param": None, "code": None}}, reason)
+    return HttpError(
+        status, {"error": {"message": message, "type": kind, "param": None, "code": None}}, reason
+    )

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from ingest_service.domain.errors import invalid
 from ingest_service.network import joined_address
-from ingest_service.tasks import uninterrupted
+from ingest_service.tasks import task_group, uninterrupted
 
 GRACE_SECONDS = 5
 IDLE_SECONDS = 75  # longer than a proxy keeps its connections, or it would reuse a closing one
@@ -20,14 +20,14 @@ IDLE_SECONDS = 75  # longer than a proxy keeps its connections, or it would reus
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # they are the service's
+        yield  # the command handles signals itself
 
 
 @asynccontextmanager
 async def listening(
     application: ASGIApp, host: str, port: int, port_option: str, tls: ssl.SSLContext | None = None
 ) -> AsyncIterator[str]:
-    """Yields the address."""
+    """Serve the application for as long as the block lasts, and yield its address."""
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -50,10 +50,11 @@ async def listening(
     config.load()
     config.ssl = tls
     server = _Server(config)
-    serving = asyncio.create_task(server.serve([listener]))
-    try:
-        yield f"http{'s' if tls else ''}://{joined_address(host, listener.getsockname()[1])}"
-    finally:
-        server.should_exit = True
-        await uninterrupted(serving)
-        listener.close()
+    with listener:
+        async with task_group() as group:
+            serving = group.create_task(server.serve([listener]))
+            try:
+                yield f"http{'s' if tls else ''}://{joined_address(host, listener.getsockname()[1])}"
+            finally:
+                server.should_exit = True  # unlike a cancellation, this lets running requests finish
+                await uninterrupted(asyncio.wait([serving]))

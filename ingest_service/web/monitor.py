@@ -29,10 +29,10 @@ class _Scrape:
 async def monitored(
     settings: Settings, is_ready: Callable[[], bool], collect: Callable[[], Awaitable[Iterable[Metric]]]
 ) -> AsyncIterator[str | None]:
-    """Yields the address, if the settings ask for one."""
+    """Serve the metrics and probes if the settings give them a port, and yield the address."""
 
     async def live(request: Request) -> Response:
-        """That the event loop answers is all: a restart would mend no store and no sidecar."""
+        """Answer as long as the event loop runs. A restart would mend no store and no sidecar."""
         return PlainTextResponse("live")
 
     async def ready(request: Request) -> Response:

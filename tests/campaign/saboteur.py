@@ -41,13 +41,14 @@ def spring(step):
 
 def set_traps():
     from ingest_service.domain.errors import IngestError, Reason
+    from ingest_service.index.weaviate.iris import SharedWithIris
     from ingest_service.index.weaviate.store import WeaviateIndex
     from ingest_service.ledger import units
 
     in_flight = set()
 
-    def trap_write(name, before, after=None):
-        write = getattr(WeaviateIndex, name)
+    def trap_write(owner, name, before, after=None):
+        write = getattr(owner, name)
 
         async def land_late(*arguments):
             await asyncio.sleep(LATE_SECONDS)
@@ -62,15 +63,15 @@ def set_traps():
             await write(index, Unchecked(permit) if action else permit, what)
             spring(after)
 
-        setattr(WeaviateIndex, name, trapped)
+        setattr(owner, name, trapped)
 
     def trap_transaction(name, step):
         change = getattr(units, name)
         setattr(units, name, lambda *arguments: (change(*arguments), spring(step))[0])
 
-    trap_write("write", "writing", "written")
-    trap_write("delete", "sweeping")
-    trap_write("open_gate", "switching", "switched")
+    trap_write(WeaviateIndex, "write", "writing", "written")
+    trap_write(WeaviateIndex, "delete", "sweeping")
+    trap_write(SharedWithIris, "write_unit_row", "switching", "switched")
     trap_transaction("journal", "journalling")
     trap_transaction("go_live", "committing")
     rows = WeaviateIndex.rows

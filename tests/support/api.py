@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import grpc
@@ -16,6 +17,7 @@ BASE_URL = "https://lms.example"
 UNIT = UnitKey(BASE_URL, 1, 1, 1)
 FAR_FUTURE = 4_000_000_000
 Job = pb.Job
+in_reaper = ContextVar("in_reaper", default=False)
 
 
 def unit(number, base_url=BASE_URL):
@@ -155,13 +157,18 @@ async def connected(address):
 
 
 class Gate:
-    """Stops an async method on its next call, before or after it runs, until the test opens it."""
+    """Stops an async method on its next call, before or after it runs, until the test opens it.
+
+    The reaper's calls pass. It makes the same ones as a job, at a time that depends on the machine's load.
+    """
 
     def __init__(self, owner, name, after=False):
         self.reached, self._open = asyncio.Event(), asyncio.Event()
         original = getattr(owner, name)
 
         async def gated(*arguments, **options):
+            if in_reaper.get():
+                return await original(*arguments, **options)
             setattr(owner, name, original)
             result = await original(*arguments, **options) if after else None
             self.reached.set()

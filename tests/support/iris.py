@@ -25,6 +25,7 @@ class Iris:
         self.url, self.grpc_port = url, grpc_port
         self.settings = {"weaviate_url": url, "weaviate_grpc_port": grpc_port, "embed_model": "toy"}
         address = urlsplit(url)
+        self.grpc_url = f"http://{address.hostname}:{grpc_port}"
         self.client = weaviate.connect_to_local(
             address.hostname, address.port, grpc_port, skip_init_checks=True
         )

@@ -1,1 +1,1 @@
-"""The collections that Iris reads."""
+"""The index in Weaviate, in the collections that Iris reads."""

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from http import HTTPStatus
+from typing import Any, TypeVar
 
 import grpc
 import httpx
@@ -13,11 +14,13 @@ from weaviate import WeaviateAsyncClient
 from weaviate.classes.config import ConsistencyLevel
 from weaviate.classes.data import DataObject
 from weaviate.classes.query import Filter, MetadataQuery
-from weaviate.exceptions import WeaviateBaseError
+from weaviate.exceptions import UnexpectedStatusCodeError, WeaviateBaseError
 
-from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.errors import IndexRateLimited, IngestError, Reason
 from ingest_service.index.weaviate.objects import Object
 from ingest_service.ledger.locks import Permit
+
+T = TypeVar("T")
 
 # Without a limit a query returns ten rows; above 10,000 it fails, and a delete stops short.
 PAGE_ROWS = 2000
@@ -26,23 +29,47 @@ READ_SECONDS = 8
 WRITE_SECONDS = 30
 RESEND_SECONDS = 1
 INDEXING_POLLS = 10
+QUERY_LIMIT = "429 Too many requests"
 
 
 @asynccontextmanager
 async def translated(reason: Reason = Reason.INDEX_UNAVAILABLE) -> AsyncIterator[None]:
-    """Left alone, the client retries a server that is down for a minute."""
+    """Turn the client's errors into ours, and cut short its minute of retries on a server that is down."""
     try:
         async with asyncio.timeout(READ_SECONDS if reason is Reason.INDEX_UNAVAILABLE else WRITE_SECONDS):
             yield
     except TimeoutError:
         raise _failure(reason, "no answer in time") from None
-    except (WeaviateBaseError, httpx.HTTPError, grpc.RpcError) as error:  # it wraps only some
-        raise _failure(reason, str(error) or type(error).__name__) from error
+    except (WeaviateBaseError, httpx.HTTPError, grpc.RpcError) as error:  # the client wraps only some
+        failure = _failure(reason, str(error) or type(error).__name__)
+        if _is_rate_limit(error):
+            raise IndexRateLimited(reason, failure.message) from error
+        raise failure from error
 
 
 def _failure(reason: Reason, cause: str) -> IngestError:
     cause = " ".join(cause.split())[:300]
     return IngestError(reason, f"Weaviate failed ({cause}). Check it, then try again.")
+
+
+def _is_rate_limit(error: BaseException | None) -> bool:
+    """Look for a rate limit's status in an error, and in those that the client wrapped in it."""
+    if isinstance(error, UnexpectedStatusCodeError):
+        return error.status_code == HTTPStatus.TOO_MANY_REQUESTS
+    if isinstance(error, grpc.aio.AioRpcError):
+        # Weaviate's own limit on queries has no status code, only this fixed text.
+        return error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED or QUERY_LIMIT in (error.details() or "")
+    return error is not None and _is_rate_limit(error.__context__)
+
+
+async def together(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Run calls side by side. If one fails, wait for the others: a write that is cut off may land late."""
+    results = []
+    for outcome in await asyncio.gather(*calls, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
 
 
 def equal_to(values: Mapping[str, int]) -> Any:
@@ -56,7 +83,7 @@ class Collection:
         self._vector_name = vector_name
 
     async def all(self, matching: Any, properties: Sequence[str]) -> dict[str, Mapping[str, Any]]:
-        """Properties by id. The cursor cannot be filtered, so each page excludes the earlier ones."""
+        """Return all matching rows by id. A cursor takes no filter, so each page excludes those before."""
         listed: list[str] = []
         found: dict[str, Mapping[str, Any]] = {}
         while True:

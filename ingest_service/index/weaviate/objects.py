@@ -1,4 +1,4 @@
-"""Our values as Iris's objects, and back. Only here do physical pages become printed numbers."""
+"""Converts our values to Iris's objects, and back. Here physical pages become printed numbers."""
 
 import json
 from collections import Counter
@@ -50,7 +50,7 @@ def identity(unit: UnitKey) -> dict[str, int]:
 
 
 def content_objects(publication: Publication) -> Iterator[Object]:
-    """Everything but the unit row."""
+    """Yield all of a publication's objects except its unit row."""
     lecture = publication.content.lecture
     printed = lecture.citation_numbers
     summaries: dict[tuple[int, int], tuple[int, dict[str, Any]]] = {}
@@ -121,7 +121,7 @@ def _passage_properties(
 
 
 def unit_object(publication: Publication) -> Object:
-    """Without a model's summary, its vector is the mean of what is not hidden."""
+    """Make the unit row. Without a model's summary, its vector is the mean of what is not hidden."""
     content, lecture = publication.content, publication.content.lecture
     shown = [position for position in range(len(lecture.passages)) if position not in publication.concealed]
     shown = [

@@ -1,4 +1,4 @@
-"""The console's routes, and what stands before all of them."""
+"""The console's routes, with the checks and error pages that all of them share."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -11,13 +11,14 @@ from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import BaseRoute, Mount
 
 from ingest_service.api.status import CODES
-from ingest_service.app.service import Service
 from ingest_service.domain.errors import IngestError, Reason, internal
+from ingest_service.security.access import RateLimiter
+from ingest_service.settings import Credential
 from ingest_service.web.console import pages
-from ingest_service.web.console.pages import Visit
+from ingest_service.web.console.pages import Backend, PageRequest
 from ingest_service.web.console.rendering import HEADERS, rendered
-from ingest_service.web.console.visitors import Visitors
-from ingest_service.web.plumbing import Handler, Refusal, route, small_body
+from ingest_service.web.console.sessions import Sessions
+from ingest_service.web.routing import Handler, route, small_body
 
 HOME = "/console/jobs"
 STATIC = Path(__file__).with_name("static")
@@ -47,9 +48,10 @@ PAGES = [
 
 
 class Console:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._visitors = Visitors(service.settings.console_credentials)
+    def __init__(self, credentials: list[Credential], rates: RateLimiter, backend: Backend) -> None:
+        self._sessions = Sessions(credentials)
+        self._rates = rates
+        self._backend = backend
 
     def routes(self) -> list[BaseRoute]:
         table: list[tuple[str, str, Handler]] = [
@@ -62,44 +64,43 @@ class Console:
         ]
         console = Starlette(
             routes=[route(method, path, partial(self._guarded, handler)) for method, path, handler in table],
-            exception_handlers=dict.fromkeys(
-                (IngestError, Refusal, ClientDisconnect, Exception), self._explain
-            ),
+            exception_handlers=dict.fromkeys((IngestError, ClientDisconnect, Exception), self._explain),
         )
         return [route("GET", "/", _home), Mount("/console", console)]
 
     async def _guarded(self, handler: Handler, request: Request) -> Response:
-        self._visitors.check_origin(request)
+        self._sessions.check_origin(request)
         return _with_headers(await handler(request))
 
-    async def _signed_in(self, page: Callable[[Visit], Awaitable[Response]], request: Request) -> Response:
-        visit = Visit(self._service, request, self._visitors.base_url(request))
-        await self._service.rates.count_call(visit.tenant)
-        return await page(visit)
+    async def _signed_in(
+        self, page: Callable[[PageRequest], Awaitable[Response]], request: Request
+    ) -> Response:
+        sessions = self._sessions
+        asked = PageRequest(self._backend, request, sessions.base_url(request), bool(sessions.credentials))
+        await self._rates.count_call(asked.tenant)
+        return await page(asked)
 
     async def _sign_in_form(self, request: Request, problem: str = "", status: int = 200) -> Response:
         wanted = (
             f"{request.url.path}?{request.url.query}" if status != 200 and request.method == "GET" else HOME
         )
-        needs_token = bool(self._visitors.credentials)
+        needs_token = bool(self._sessions.credentials)
         return await rendered("sign_in", status, problem=problem, wanted=wanted, needs_token=needs_token)
 
     async def _sign_in(self, request: Request) -> Response:
         form = dict(parse_qsl((await small_body(request)).decode(errors="replace")))
         wanted = form.get("wanted", "")
         response = RedirectResponse(wanted if wanted.startswith("/console/") else HOME, 303)
-        self._visitors.sign_in(
+        self._sessions.sign_in(
             request, response, form.get("base_url", "").strip(), form.get("token", "").strip()
         )
         return response
 
     async def _sign_out(self, request: Request) -> Response:
-        self._visitors.sign_out(response := RedirectResponse("/console/sign-in", 303))
+        self._sessions.sign_out(response := RedirectResponse("/console/sign-in", 303))
         return response
 
     async def _explain(self, request: Request, error: Exception) -> Response:
-        if isinstance(error, Refusal):
-            error = IngestError(error.reason, error.body["detail"]["errorMessage"])
         failure = error.failure if isinstance(error, IngestError) else internal(error)
         status = STATUSES.get(CODES[failure.reason], 503)
         if "application/json" in request.headers.get("Accept", ""):

@@ -16,7 +16,7 @@ class Bar:
 
 
 def of_stages(job: Job, now: float) -> dict[str, list[Bar]]:
-    """Of its latest attempt."""
+    """Return the bars of each stage in the job's latest attempt."""
     stages, last = job.report.stages, job.ended_at or now
     first = min((it.start for stage in stages.values() for it in stage.intervals), default=last)
     return {
@@ -28,7 +28,7 @@ def of_stages(job: Job, now: float) -> dict[str, list[Bar]]:
 
 
 def of_speech(lecture: Lecture) -> list[tuple[Bar, int, Segment]]:
-    """A bar for each stretch on one page, with the position of its first segment, and that segment."""
+    """Return a bar for each stretch on one page, with its first segment and that segment's position."""
     length = max((segment.end for segment in lecture.transcript), default=0)
     stretches = (list(run) for _, run in groupby(enumerate(lecture.transcript), lambda pair: pair[1].page))
     return [(_bar(run[0][1].start, run[-1][1].end, length), *run[0]) for run in stretches]

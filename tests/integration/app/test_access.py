@@ -9,7 +9,6 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from starlette.routing import Mount
 
 from ingest_service.settings import Settings
-from ingest_service.web.server import application
 from lecture_ingest.v1 import ingest_pb2 as pb
 from tests.support.api import BASE_URL, refusal, request
 from tests.support.media import pdf
@@ -100,7 +99,7 @@ async def test_every_route_needs_its_own_tenant_s_token(guarded):
     ids = {"courseId": 1, "lectureId": 1, "lectureUnitId": 1, "faqId": 1, "baseUrl": BASE_URL}
     body = ids | {"settings": {"artemisBaseUrl": BASE_URL, "authenticationToken": "t"}, "input": "private"}
     body |= {"pyrisLectureUnits": [ids], "pyrisLectureUnit": ids, "pyrisFaqWebhookDTO": ids}
-    routes = list(flattened((await application(guarded.service)).routes))
+    routes = list(flattened(guarded.replica.http_routes()))
     clients = [httpx.AsyncClient(base_url=guarded.http_address, trust_env=False) for _ in range(4)]
     for client, token in zip(clients, ("", "c" * 16, OTHER, OWN), strict=True):
         client.headers.update({"Origin": guarded.http_address} | ({"Authorization": token} if token else {}))

@@ -48,7 +48,7 @@ async def answers(api, authority):
         return by_grpc, False
 
 
-async def test_both_faces_speak_only_tls_and_take_up_a_renewed_certificate(start, tmp_path):
+async def test_both_servers_speak_only_tls_and_take_up_a_renewed_certificate(start, tmp_path):
     first, second = Authority(), Authority()
     folder = first.issue(tmp_path / "tls", "127.0.0.1")
     api = await start(**served_with(folder))
@@ -58,10 +58,10 @@ async def test_both_faces_speak_only_tls_and_take_up_a_renewed_certificate(start
     assert [await answers(api, it) for it in (first, second, None)] == [(True, True), *[(False, False)] * 2]
     (folder / "tls.key").write_bytes((second.issue(tmp_path / "half", "127.0.0.1") / "tls.key").read_bytes())
     with pytest.raises(ValueError, match="the certificate's own"):
-        await api.service.certificate.renew()
+        await api.replica.certificate.renew()
     assert await answers(api, first) == (True, True)
     second.issue(folder, "127.0.0.1")
-    await api.service.certificate.renew()
+    await api.replica.certificate.renew()
     assert [await answers(api, it) for it in (first, second)] == [(False, False), (True, True)]
 
 

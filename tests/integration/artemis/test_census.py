@@ -120,7 +120,7 @@ async def test_a_unit_in_the_middle_of_a_write_is_counted_afterwards(iris, conne
     written_twice = Gate(api.service.index, "write", after=True)
     hiding = asyncio.create_task(artemis.update("visibility", 1, slides=HIDDEN))
     await written_twice.reached.wait()
-    counted = Gate(api.service.index, "holdings", after=True)
+    counted = Gate(api.service.inventory, "units", after=True)
     findings = asyncio.create_task(artemis.findings())
     await counted.reached.wait()
     for gate in (written_twice, counted):

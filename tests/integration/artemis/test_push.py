@@ -6,8 +6,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from ingest_service.ledger import tables
-from ingest_service.web.server import application
+from ingest_service.artemis.outbox import callbacks
 from tests.support.api import Gate, Job, refusal
 from tests.support.artemis import Artemis
 from tests.support.iris import CHUNKS, SPEECH, UNITS
@@ -18,7 +17,7 @@ NEVER = "9999-12-31T23:59:59Z"
 
 
 async def outbox(api):
-    return await api.service.ledger.read(lambda tx: tx.execute(sa.select(tables.callbacks)).all())
+    return await api.service.ledger.read(lambda tx: tx.execute(sa.select(callbacks)).all())
 
 
 async def drained(api):
@@ -58,9 +57,7 @@ async def test_every_route_needs_a_secret_and_no_secret_serves_another_base_url(
         ids = {"courseId": 1, "lectureId": 1, "lectureUnitId": 1, "faqId": 1, "baseUrl": artemis.url}
         body = ids | {"settings": artemis.run_settings(artemis.new_run()), "pyrisLectureUnits": [ids]}
         body |= {"pyrisLectureUnit": ids, "pyrisFaqWebhookDTO": ids}
-        routes = [
-            route for route in (await application(api.service)).routes if route.path.startswith("/api/v1/")
-        ]
+        routes = [route for route in api.replica.http_routes() if route.path.startswith("/api/v1/")]
         for route in routes:
             path = route.path_format.format(course=1, lecture=1, unit=1).removeprefix("/api/v1/")
             request = ("POST" if "POST" in route.methods else "GET", f"{path}?base_url={artemis.url}", body)

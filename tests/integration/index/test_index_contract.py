@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from ingest_service.app.service import index_for
+from ingest_service.app.stores import index_store
 from ingest_service.domain.errors import Lost
 from ingest_service.domain.lecture import Content, Lecture, Page, Passage, PassageKind
 from ingest_service.domain.unit import UnitKey, UnitSettings
@@ -22,7 +22,7 @@ async def index(request, tmp_path):
     weaviate = (
         {} if request.param == "embedded" else request.getfixturevalue(f"{request.param}_iris").settings
     )
-    store = index_for(Settings(data=tmp_path, **weaviate))
+    store = index_store(Settings(data=tmp_path, **weaviate), ledger=None).index
     await store.open()
     yield store
     await store.close()

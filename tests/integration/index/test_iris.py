@@ -63,7 +63,7 @@ async def test_a_recording_without_a_deck_has_one_segment(api, iris):
 
 async def test_the_unit_row_comes_last_and_is_never_missing_afterwards(api, iris):
     for name, gates in (("first", 0), ("second", 1)):
-        gate = Gate(api.service.index, "open_gate")
+        gate = Gate(api.service.shared, "write_unit_row")
         call = await api.start(pdf(name))
         await gate.reached.wait()
 
@@ -189,7 +189,7 @@ async def test_an_old_schema_is_only_added_to(iris, start):
 async def test_fault_35_starters_that_race_on_the_schema_all_succeed(iris, before):
     if before == "old":
         create_old_schema(iris)
-    stores = [WeaviateIndex(iris.url, iris.grpc_port) for _ in range(3)]
+    stores = [WeaviateIndex(iris.url, iris.grpc_url) for _ in range(3)]
     if before == "current":
         await stores[0].open()
     await asyncio.gather(*(store.open() for store in stores))
@@ -208,7 +208,7 @@ async def test_errors_that_the_client_lets_through_are_classified_too(error):
 
 async def test_fault_35_another_schema_error_surfaces(fake_weaviate):
     fake_weaviate.refuses_schema = True
-    store = WeaviateIndex(fake_weaviate.url, fake_weaviate.grpc_port)
+    store = WeaviateIndex(fake_weaviate.url, f"http://127.0.0.1:{fake_weaviate.grpc_port}")
 
     with pytest.raises(IngestError, match="read-only"):
         await store.open()
@@ -280,7 +280,7 @@ async def test_a_batch_that_the_client_resent_is_checked_for_unindexed_vectors(
 async def test_the_reaper_restores_a_unit_row_that_a_late_write_changed(api, iris):
     await api.publish(pdf("a"))
     await api.hide(release_at=FAR_FUTURE)
-    (gate,) = [row for row in await api.service.index.rows(UNIT) if row.is_gate]
+    (gate,) = [row for row in await api.service.index.rows(UNIT) if row.is_unit_row]
     iris.client.collections.use(UNITS).data.update(gate.id, {"release_date": None})
 
     await until(lambda: iris.rows(UNITS)[0]["release_date"] == LATER)

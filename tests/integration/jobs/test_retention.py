@@ -64,7 +64,7 @@ async def test_old_records_go_but_the_live_job_stays(start):
     assert (await api.job(new.id)).state == Job.SUCCEEDED
 
 
-async def test_finished_turns_leave_the_queue_tables(api):
+async def test_finished_workflows_leave_the_queue_tables(api):
     await api.publish(pdf("a"))
     await until(lambda: DBOS.list_workflows_async(status="SUCCESS"))
     await api.service.queue.forget_finished(before=4e9)

@@ -25,7 +25,7 @@ async def running(api, toys, name="old", **fields):
 
 
 async def owner(api):
-    return (await api.service.ledger.write(units.take, UNIT)).owner
+    return (await api.service.ledger.write(units.for_update, UNIT)).owner
 
 
 async def test_fault_23_the_newer_job_wins_and_the_older_is_told_who_did(any_api, toys):
@@ -141,6 +141,7 @@ async def test_a_permit_is_void_once_its_lock_is_released(api):
 async def test_supersession_waits_out_a_publish_and_never_splits_it(any_api, toys, step):
     await any_api.publish(pdf("first"))
     gate = Gate(any_api.service.index, step, after=step == "write")
+    await any_api.service.reaper.repair(UNIT)  # on a slow machine, it comes this early by itself
     second = await any_api.start(pdf("second"))
     await gate.reached.wait()
     toys.hold("describe")
@@ -193,7 +194,7 @@ async def test_invalid_and_unreadable_requests_supersede_nothing(api, toys):
 
 async def test_a_request_revoked_before_it_is_accepted_supersedes_nothing(api, toys):
     old = await running(api, toys)
-    gate = Gate(api.service.locks, "briefly")
+    gate = Gate(api.service.locks, "transact")
     revoked = api.stub.IngestLecture(request(pdf("revoked")))
     await gate.reached.wait()
     revoked.cancel()
@@ -309,4 +310,4 @@ async def test_an_idle_unit_holds_no_lock_object(api):
     gc.collect()
 
     await until(lambda: len(api.service.locks.local) + len(api.service.admission.arrivals) == 0)
-    assert (await api.service.ledger.write(units.take, UNIT)).lock_holder is None
+    assert (await api.service.ledger.write(units.for_update, UNIT)).lock_holder is None

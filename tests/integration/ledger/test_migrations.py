@@ -9,11 +9,13 @@ from dataclasses import asdict
 import pytest
 import sqlalchemy as sa
 
+from ingest_service.artemis import outbox
 from ingest_service.domain.errors import IngestError
 from ingest_service.domain.job import Order, Source
+from ingest_service.domain.unit import UnitKey
 from ingest_service.ledger import facts, jobs, migrations, replicas, secrets, steps, tables, units
 from ingest_service.ledger.database import Ledger
-from tests.support.api import UNIT, unit
+from tests.support.api import BASE_URL, UNIT, unit
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -40,7 +42,7 @@ def insert(tx, table, **row):
 
 
 def insert_job(tx, order, report="{}", id="old", **row):
-    row |= {"id": id, "unit_key": order.unit.key, "state": "QUEUED", "crashes": 0, "created_at": 1}
+    row = {"id": id, "unit_key": order.unit.key, "state": "QUEUED", "crashes": 0, "created_at": 1} | row
     insert(tx, "jobs", order=json.dumps(asdict(order), separators=(",", ":")), report=report, **row)
 
 
@@ -91,7 +93,7 @@ async def test_an_unfinished_job_of_format_2_keeps_its_link_but_no_longer_in_its
     job = await ledger.read(jobs.get, "old")
 
     assert job.order.sources == [Source("A")]
-    assert (await ledger.read(secrets.put_back, job)).order == order
+    assert (await ledger.read(secrets.restore, job)).order == order
     assert (await ledger.read(jobs.backlog, job.state)).pages == 1
 
 
@@ -106,6 +108,41 @@ async def test_units_of_format_3_get_the_version_of_the_pipeline_that_made_them(
     for version in (1, 2):
         record, lecture = await ledger.read(units.live_lecture, unit(version))
         assert record.pipeline_version == lecture.pipeline_version == version
+
+
+async def test_units_of_format_3_that_must_stay_local_are_marked_with_their_course_s_faqs(new_ledger):
+    ledger = new_ledger()
+    await ledger.write(create_format, 3)
+    faqs = [UnitKey(BASE_URL, course, 0, 1, is_faq=True) for course in (1, 2)]
+    # Unit 2 was sent again without the limit, and found unchanged.
+    for id, (number, is_local_only) in enumerate([(1, True), (2, True), (2, False)]):
+        order = Order(unit(number), is_local_only=is_local_only)
+        await ledger.write(insert_job, order, id=str(id), state="SUCCEEDED")
+    for key, live_job in ((unit(1), "0"), (unit(2), "1"), (faqs[0], None), (faqs[1], None)):
+        await ledger.write(insert_unit, key, live_job)
+    await ledger.write(migrations.migrate)
+
+    assert {it.unit for it in await ledger.read(units.all_live) if it.is_local_only} == {unit(1), faqs[0]}
+
+
+async def test_callbacks_of_format_3_keep_what_they_have_yet_to_do(new_ledger):
+    ledger, key = new_ledger(), json.dumps(asdict(UNIT))
+    await ledger.write(create_format, 3)
+    faq = f'{{"unit":{key},"faq":{{"question":"Q","answer":"A"}},"names":{{}},"fingerprint":"","ticket":1}}'
+    row = {"tenant": BASE_URL, "run_key": "", "is_leased": False, "due_at": 0, "held_until": 0, "tries": 0}
+    row["recipient"] = json.dumps({"base_url": BASE_URL, "run_id": "run", "token": "token"})
+    for work in (
+        {"errand": f'{{"deleted":[],"faq":{faq}}}'},
+        {"errand": f'{{"deleted":[{key}],"faq":null}}'},
+        {"heard": '{"language":"de","segments":[]}'},
+    ):
+        await ledger.write(insert, "callbacks", **row, **work)
+    await ledger.write(migrations.migrate)
+    numbers = [await ledger.write(outbox.hold_due, BASE_URL, step, 1, 1) for step in outbox.Step]
+    writing, deleting, sending = [await ledger.read(outbox.get, number) for number in numbers]
+
+    assert (writing.edit.faq.faq.question, deleting.edit.deleted) == ("Q", [UNIT])
+    assert sending.raw_transcript.language == "de"
 
 
 async def test_steps_run_once_in_order_and_a_newer_ledger_is_refused(new_ledger, monkeypatch):
@@ -124,11 +161,11 @@ async def test_steps_run_once_in_order_and_a_newer_ledger_is_refused(new_ledger,
 async def test_a_ledger_is_not_migrated_under_a_running_replica(postgres, monkeypatch):
     with closing(Ledger(postgres.new_database())) as ledger:
         await ledger.write(migrations.migrate)
-        await ledger.write(replicas.beat, "old", 2)
+        await ledger.write(replicas.heartbeat, "old", 2)
         await ledger.write(migrations.migrate)
         monkeypatch.setattr(migrations, "STEPS", [*steps.STEPS, lambda _: None])
 
         with pytest.raises(IngestError, match="Stop them all"):
             await ledger.write(migrations.migrate)
-        await ledger.write(replicas.leave, "old")
+        await ledger.write(replicas.deregister, "old")
         await ledger.write(migrations.migrate)

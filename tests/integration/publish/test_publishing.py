@@ -17,7 +17,7 @@ async def publications(api):
 
 
 async def live(api):
-    return (await api.service.ledger.write(units.take, UNIT)).publication
+    return (await api.service.ledger.write(units.for_update, UNIT)).publication
 
 
 def break_method(index, name, after=False):
@@ -170,7 +170,7 @@ async def test_rows_that_land_after_a_delete_are_never_shown_and_are_reaped(any_
     await any_api.delete()
     async with any_api.service.locks.hold(UNIT) as permit:
         await write(permit, written[0])
-        await index.open_gate(permit, written[0])
+        await any_api.service.shared.write_unit_row(permit, written[0])
 
     assert await any_api.topics() == set()
     await until(lambda: has_no_rows(index))

@@ -129,7 +129,7 @@ async def test_a_link_cannot_expand_in_the_service_s_own_memory(start, site):
     assert "200,000 lines" in (await api.ingest(playlist)).error.message
 
 
-async def test_a_tenant_that_calls_too_often_is_refused_alone_on_every_face(connect, artemis):
+async def test_a_tenant_that_calls_too_often_is_refused_alone_on_grpc_and_http(connect, artemis):
     api = await connect(max_calls_per_minute=2)
     await api.jobs(artemis.url)
     assert (await artemis.send("GET", "health/")).status_code == 200

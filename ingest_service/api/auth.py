@@ -1,4 +1,4 @@
-"""Turns away callers without a token before any of their message is read."""
+"""Refuses callers without a token before any of their message is read."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -7,14 +7,14 @@ import grpc
 from grpc_health.v1 import health
 
 from ingest_service.api.status import Context, abort
-from ingest_service.app.access import authenticated
 from ingest_service.domain.errors import IngestError
 from ingest_service.observe import metrics
+from ingest_service.security.access import authenticated
 from ingest_service.settings import Credential
 
 
-class Door(grpc.aio.ServerInterceptor):
-    """Only the health service is open. Whether a token fits the tenant is each RPC's to check."""
+class AuthInterceptor(grpc.aio.ServerInterceptor):
+    """Requires a valid token for all but the health service. Each RPC checks the token's tenant itself."""
 
     def __init__(self, credentials: Sequence[Credential]) -> None:
         self._credentials = credentials

@@ -1,25 +1,28 @@
 """The routes that Artemis calls. Each checks its caller, converts, and calls the service."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from inference_sidecar.contract import Model
-from ingest_service.app.access import tenants_of
-from ingest_service.app.service import Service
-from ingest_service.artemis import censuses, messages
+from ingest_service.artemis import messages, outbox
+from ingest_service.artemis.census import Census
 from ingest_service.artemis.intake import Intake
+from ingest_service.artemis.runs import Recipient
 from ingest_service.artemis.unpacking import Malformed
-from ingest_service.domain.callback import Errand, Recipient
-from ingest_service.domain.errors import IngestError
+from ingest_service.domain.edits import FaqWrite, PendingEdit
+from ingest_service.domain.errors import IndexRateLimited
 from ingest_service.domain.lecture import Faq
 from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings, is_tenant, tenant_of
-from ingest_service.ledger import callbacks
-from ingest_service.publish.publisher import STORE_FAULTS
-from ingest_service.web.plumbing import Refusal, parsed, refusal, route
+from ingest_service.jobs.edits import Edits
+from ingest_service.ledger.database import Ledger
+from ingest_service.observe.health import Health
+from ingest_service.security.access import RateLimiter, tenants_of
+from ingest_service.settings import Credential
+from ingest_service.web.routing import HttpError, parsed, refusal, route
 
 Allowed = set[str]  # the tenants that a caller's secret is good for
 
@@ -32,9 +35,24 @@ MODULES = {"ledger": "DOWN", "index": "DOWN", "sidecar": "DEGRADED", "embedder":
 
 
 class Webhooks:
-    def __init__(self, service: Service, boot_id: str) -> None:
-        self._service = service
-        self._intake = Intake(service)
+    def __init__(
+        self,
+        credentials: Sequence[Credential],
+        rates: RateLimiter,
+        health: Health,
+        ledger: Ledger,
+        intake: Intake,
+        edits: Edits,
+        census: Census,
+        boot_id: str,
+    ) -> None:
+        self._credentials = credentials
+        self._rates = rates
+        self._health = health
+        self._ledger = ledger
+        self._intake = intake
+        self._edits = edits
+        self._census = census
         self._boot_id = boot_id
 
     def routes(self) -> list[Route]:
@@ -59,25 +77,21 @@ class Webhooks:
     async def _authenticated(
         self, handler: Callable[[Request, Allowed], Awaitable[Response]], request: Request
     ) -> Response:
-        """Before any of the body is read."""
+        """Check the secret and the rate before any of the body is read, then call the handler."""
         if not (secret := request.headers.get("Authorization")):
             raise refusal(401, "not_authenticated", "Requires authentication")
-        if not (allowed := tenants_of(self._service.settings.artemis_credentials, secret)):
+        if not (allowed := tenants_of(self._credentials, secret)):
             raise refusal(*DENIED)
-        await self._service.rates.count_call(min(allowed))
+        await self._rates.count_call(min(allowed))
         return await handler(request, allowed)
 
     async def ingest(self, request: Request, allowed: Allowed) -> Response:
         self._intake.check_size(int(request.headers.get("Content-Length", 0)))
         async with self._intake.unpacked(request.stream()) as (unpacked,):
             if isinstance(unpacked, Malformed):
-                raise Refusal(422, {"detail": unpacked.problems})
+                raise HttpError(422, {"detail": unpacked.problems})
             settings = _checked(unpacked.job.settings, allowed, "advanced")
-            self._intake.check_models(settings, Model.EMBED)
-            if unpacked.deck and Model.DESCRIBE not in self._service.settings.skip_models:
-                self._intake.check_models(settings, Model.DESCRIBE)
-            if unpacked.needs_video and not unpacked.transcript:
-                self._intake.check_models(settings, Model.TRANSCRIBE)
+            await self._intake.check_models(settings, unpacked)
             await self._intake.accept(unpacked, is_leased=False)
         return Response(status_code=ACCEPTED)
 
@@ -85,7 +99,7 @@ class Webhooks:
         deletion = await parsed(request, messages.Deletion)
         settings = _checked(deletion.settings, allowed, "advanced")
         units = [unit.key(settings.artemis_base_url) for unit in deletion.pyris_lecture_units]
-        return await self._later(settings.recipient(), await self._service.edits.order_deletion(units))
+        return await self._later(settings.recipient(), await self._edits.accept_deletion(units))
 
     async def metadata(self, request: Request, allowed: Allowed) -> Response:
         update = await parsed(request, messages.MetadataUpdate)
@@ -102,28 +116,31 @@ class Webhooks:
     async def ingest_faq(self, request: Request, allowed: Allowed) -> Response:
         job = await parsed(request, messages.FaqJob)
         settings, faq = _checked(job.settings, allowed), job.faq
-        self._intake.check_models(settings, Model.EMBED)
-        errand = await self._service.edits.order_faq(
+        await self._intake.check_models(settings)
+        write = FaqWrite(
             job.key,
             Faq(faq.question_title, faq.question_answer),
             Metadata(faq.course_name, faq.course_description),
             faq.content_fingerprint,
+            is_local_only=settings.is_local_only,
         )
-        return await self._later(settings.recipient(faq.faq_id, is_faq=True), errand)
+        return await self._later(
+            settings.recipient(faq.faq_id, is_faq=True), await self._edits.accept_faq(write)
+        )
 
     async def delete_faq(self, request: Request, allowed: Allowed) -> Response:
         job = await parsed(request, messages.FaqJob)
         recipient = _checked(job.settings, allowed).recipient(job.faq.faq_id, is_faq=True)
-        return await self._later(recipient, await self._service.edits.order_deletion([job.key]))
+        return await self._later(recipient, await self._edits.accept_deletion([job.key]))
 
     async def health(self, request: Request, allowed: Allowed) -> Response:
         modules = {
             name.title(): _module(when_failing, problem.message) if problem else _module("UP")
             for name, when_failing in MODULES.items()
-            for problem in [self._service.health.problems.get(name)]
+            for problem in [self._health.problems.get(name)]
         }
         announced = request.headers.get("X-Artemis-Base-Url")
-        if announced and not any(is_tenant(announced, tenant) for tenant in allowed):
+        if announced and not _is_allowed(announced, allowed):
             modules["Installation"] = _module(
                 "WARN", "LECTURE_INGEST_ARTEMIS lacks this base URL for this secret."
             )
@@ -131,45 +148,46 @@ class Webhooks:
         return JSONResponse({"isHealthy": is_healthy, "bootId": self._boot_id, "modules": modules})
 
     async def census(self, request: Request, allowed: Allowed) -> Response:
-        scope = _scope(request, allowed)
-        return JSONResponse(censuses.course_census(scope.course_id, await self._service.census.units(scope)))
+        return JSONResponse(await self._census.of_course(_scope(request, _base_url(request), allowed)))
 
     async def faq_census(self, request: Request, allowed: Allowed) -> Response:
-        return JSONResponse(
-            censuses.faq_census(await self._service.census.faqs(_scope(request, allowed).tenant))
-        )
+        return JSONResponse(await self._census.of_faqs(_tenant(_base_url(request), allowed)))
 
     async def state(self, request: Request, allowed: Allowed) -> Response:
-        found = await self._service.census.units(_scope(request, allowed))
-        return JSONResponse(
-            {"state": "DONE" if any(unit.gates for unit in found.values()) else "NOT_STARTED"}
-        )
+        base_url = _base_url(request)
+        if not _is_allowed(base_url, allowed):  # on this route, Artemis may encode it twice
+            base_url = unquote(base_url)
+        is_done = await self._census.is_ingested(_scope(request, base_url, allowed))
+        return JSONResponse({"state": "DONE" if is_done else "NOT_STARTED"})
 
     async def _update(self, unit: UnitKey, changes: UnitSettings, allowed: Allowed) -> Response:
         _tenant(unit.base_url, allowed)
         try:
-            record = await self._service.edits.update(unit, changes)
-        except IngestError as error:
-            if error.reason in STORE_FAULTS and "429" in error.message:
-                raise Refusal(503, RATE_LIMITED) from error
-            raise
+            record = await self._edits.update(unit, changes)
+        except IndexRateLimited as error:
+            raise HttpError(503, RATE_LIMITED) from error
         if not record.is_published:
-            raise Refusal(404, NOT_INGESTED)
+            raise HttpError(404, NOT_INGESTED)
         return Response(status_code=ACCEPTED)
 
-    async def _later(self, recipient: Recipient, errand: Errand) -> Response:
-        await self._service.ledger.write(callbacks.add, recipient, errand=errand)
+    async def _later(self, recipient: Recipient, edit: PendingEdit) -> Response:
+        """Answer now, and leave it to the callback sender to apply the edit and report on it."""
+        await self._ledger.write(outbox.add_edit, recipient, edit)
         return Response(status_code=ACCEPTED)
+
+
+def _is_allowed(base_url: str, allowed: Allowed) -> bool:
+    return any(is_tenant(base_url, tenant) for tenant in allowed)
 
 
 def _tenant(base_url: str, allowed: Allowed) -> str:
-    if not any(is_tenant(base_url, tenant) for tenant in allowed):
+    if not _is_allowed(base_url, allowed):
         raise refusal(*DENIED)
     return tenant_of(base_url)
 
 
 def _checked(settings: messages.RunSettings, allowed: Allowed, *other_variants: str) -> messages.RunSettings:
-    """All variants mean the same to us: the operator chooses the models."""
+    """Check a run's tenant and variant. All variants mean the same: the operator chooses the models."""
     _tenant(settings.artemis_base_url, allowed)
     if settings.variant not in (variants := ("default", *other_variants)):
         message = (
@@ -179,14 +197,20 @@ def _checked(settings: messages.RunSettings, allowed: Allowed, *other_variants: 
     return settings
 
 
-def _scope(request: Request, allowed: Allowed) -> Scope:
+def _base_url(request: Request) -> str:
     if (base_url := request.query_params.get("base_url")) is None:
-        raise Refusal(
+        raise HttpError(
             422, {"detail": [{"loc": ["query", "base_url"], "msg": "Field required", "type": "missing"}]}
         )
+    return base_url
+
+
+def _scope(request: Request, base_url: str, allowed: Allowed) -> Scope:
     tenant = _tenant(base_url, allowed)
     if not all(0 < id < 2**63 for id in request.path_params.values()):  # to us, 0 would mean any
-        raise Refusal(422, {"detail": [{"loc": ["path"], "msg": "Ids are positive", "type": "greater_than"}]})
+        raise HttpError(
+            422, {"detail": [{"loc": ["path"], "msg": "Ids are positive", "type": "greater_than"}]}
+        )
     return Scope(tenant, *request.path_params.values())
 
 

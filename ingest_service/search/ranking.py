@@ -1,4 +1,4 @@
-"""Matches by meaning and by keyword to one order."""
+"""Merges the matches by meaning and by keyword into one order."""
 
 from collections import defaultdict
 
@@ -9,7 +9,7 @@ MEANING_WEIGHT = 0.75
 
 
 def ranked(matches: Matches) -> list[tuple[Match, float]]:
-    """Best first, one for each slide. The two kinds of score are rescaled to 0..1 and mixed."""
+    """Rescale both kinds of score to 0..1 and mix them. Return the best first, one for each slide."""
     scores: dict[str, float] = defaultdict(float)
     meaning_weight = MEANING_WEIGHT if matches.by_meaning else 0
     least_similar = min((match.score for match in matches.by_meaning), default=0)

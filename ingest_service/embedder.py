@@ -1,4 +1,4 @@
-"""The embedding model, held to be the one that filled the index."""
+"""Embeds single texts, and makes sure that the model is the one that filled the index."""
 
 import time
 
@@ -9,6 +9,7 @@ from inference_sidecar.contract import Model
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.report import Report
 from ingest_service.index.base import Index
+from ingest_service.index.shared import SharedIndex
 from ingest_service.infer.base import ModelCard, Models
 
 FACT = "embedder"
@@ -18,14 +19,15 @@ RECHECK_SECONDS = 60  # health checks ask all the time, and an endpoint charges 
 
 
 class Embedder:
-    def __init__(self, models: Models, index: Index) -> None:
+    def __init__(self, models: Models, index: Index, shared: SharedIndex) -> None:
         self._models = models
         self._index = index
+        self._shared = shared
         self._recorded: str | None = None
-        self._refuted: dict[str, tuple[float, str]] = {}  # by model: until when, and why
+        self._mismatches: dict[str, tuple[float, str]] = {}  # by model: until when, and why
 
     async def card(self, *, urgent: bool = False) -> ModelCard:
-        """Refuses another model: mixed vectors would give wrong results and no error."""
+        """Return the model's card, or refuse another model: mixed vectors would give wrong results."""
         card = await self._models.card(Model.EMBED, urgent=urgent)
         name = card.parameters.get("source", "an unnamed model")
         self._recorded = self._recorded or await self._index.fact(FACT)
@@ -37,8 +39,11 @@ class Embedder:
             raise _mismatch(f"{recorded_name} (model {identity})", f"{name} (model {card.identity})")
         return card
 
-    async def embed(self, passage: str, *, report: Report | None = None) -> bytes:
+    async def embed(
+        self, passage: str, *, report: Report | None = None, is_local_only: bool = False
+    ) -> bytes:
         card = await self.card()
+        card.require_allowed(is_local_only)
         (vector,) = await self._models.infer(card, [card.as_passage(passage)], report=report)
         return vector
 
@@ -49,16 +54,16 @@ class Embedder:
         return vector
 
     async def _compare_with_stored(self, card: ModelCard, name: str, urgent: bool) -> None:
-        """Iris records no model, so see whether ours gives the vectors that it stored."""
-        if self._refuted.get(card.identity, (0, None))[0] < time.monotonic():
-            for text, stored in await self._index.inherited_vectors(SAMPLES):
+        """Refuse a model that does not give the stored vectors. Other writers record no model's name."""
+        if self._mismatches.get(card.identity, (0, None))[0] < time.monotonic():
+            for text, stored in await self._shared.sample_vectors(SAMPLES):
                 (output,) = await self._models.infer(card, [card.as_passage(text)], urgent=urgent)
                 if cause := _difference(np.frombuffer(output, np.float32), np.frombuffer(stored, np.float32)):
-                    self._refuted[card.identity] = (time.monotonic() + RECHECK_SECONDS, cause)
+                    self._mismatches[card.identity] = (time.monotonic() + RECHECK_SECONDS, cause)
                     break
             else:
                 return
-        raise _mismatch(f"another model ({self._refuted[card.identity][1]})", name)
+        raise _mismatch(f"another model ({self._mismatches[card.identity][1]})", name)
 
 
 def _difference(ours: NDArray[np.float32], theirs: NDArray[np.float32]) -> str:

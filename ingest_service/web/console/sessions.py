@@ -1,4 +1,4 @@
-"""Which tenant a browser acts for, and that it is not another site that makes it ask."""
+"""Signs browsers in to a tenant, and refuses requests that another site makes them send."""
 
 from contextlib import suppress
 
@@ -7,19 +7,22 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ingest_service import defaults
-from ingest_service.app.access import tenants_of
 from ingest_service.domain.errors import IngestError, Reason, invalid
 from ingest_service.domain.unit import is_tenant, tenant_of
+from ingest_service.security.access import tenants_of
 from ingest_service.settings import Credential
-from ingest_service.web.plumbing import names_this_machine
+from ingest_service.web.routing import names_this_machine
 
 COOKIE = "lecture_ingest"
 SESSION_SECONDS = 12 * 3600
 
 
-class Visitors:
-    """The cookie holds a base URL signed with its token, never the token: other ports get cookies too.
-    So any replica can check it, and it ends when the token is withdrawn."""
+class Sessions:
+    """Keeps each session in a cookie that holds a base URL, signed with its token.
+
+    The token itself stays out, since other ports get cookies too. Any replica can check the cookie, and
+    it ends when the token is withdrawn.
+    """
 
     def __init__(self, credentials: list[Credential]) -> None:
         self.credentials = credentials
@@ -80,5 +83,5 @@ def _signer(credential: Credential | None) -> URLSafeTimedSerializer:
 
 
 def _is_https(request: Request) -> bool:
-    """As the browser sees it, which may be through a proxy."""
+    """Return whether the browser uses TLS, which a proxy may have ended."""
     return request.headers.get("Origin", "").startswith("https://")

@@ -1,4 +1,4 @@
-"""One configured installation. Nothing else is ever called, and no redirect is followed."""
+"""Calls one configured installation. Nothing else is ever called, and no redirect is followed."""
 
 import asyncio
 import logging
@@ -9,11 +9,9 @@ from urllib.parse import quote
 
 import httpx
 
-from ingest_service.app.service import Service
 from ingest_service.artemis.messages import Revocations
-from ingest_service.domain.callback import Recipient
+from ingest_service.artemis.runs import Recipient
 from ingest_service.domain.unit import tenant_of
-from ingest_service.ledger import callbacks
 from ingest_service.settings import Installation
 
 logger = logging.getLogger(__name__)
@@ -24,16 +22,12 @@ WORKER = "api/iris/internal/ingestion/worker"
 
 
 class Unreachable(Exception):
-    """Its text holds no link: a callback's has the run's credential in it."""
+    """A call failed. The text holds no link, since a callback's link contains a credential."""
 
 
-class Peer:
-    def __init__(self, service: Service, installation: Installation, boot_id: str) -> None:
+class ArtemisClient:
+    def __init__(self, installation: Installation, boot_id: str) -> None:
         self.tenant = tenant_of(installation.base_url)
-        self.pulls = installation.pull
-        # Claimed runs that are not in the ledger yet, and whether each is still wanted.
-        self.arriving: dict[str, bool] = {}
-        self._service = service
         self._boot_id = boot_id
         self._secret = {"Authorization": installation.secret.get_secret_value()}
         self._problems: dict[str, str] = {}
@@ -46,6 +40,7 @@ class Peer:
 
     @asynccontextmanager
     async def claim(self, count: int) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Ask for up to `count` jobs, and yield the answer's body."""
         body = {"bootId": self._boot_id, "maxJobs": count}
         async with (
             self._trying("claim"),
@@ -56,20 +51,17 @@ class Peer:
             _require_success(response)
             yield response.aiter_bytes()
 
-    async def beat(self) -> None:
-        """Renew every lease, and stop the runs that Artemis has revoked."""
-        active = list({*self.arriving, *await self._service.ledger.read(callbacks.leased, self.tenant)})
-        body = {"bootId": self._boot_id, "activeRunIds": active, "activeJobTokens": active}
+    async def heartbeat(self, run_ids: list[str]) -> set[str]:
+        """Renew the leases of these runs. Return those that Artemis has revoked."""
+        body = {"bootId": self._boot_id, "activeRunIds": run_ids, "activeJobTokens": run_ids}
         async with self._trying("heartbeat"), asyncio.timeout(ANSWER_SECONDS):
             response = await self._client.post(f"{WORKER}/heartbeat", json=body, headers=self._secret)
             _require_success(response)
             answer = Revocations.model_validate_json(response.content or b"{}")
-        if revoked := {*answer.revoked_run_ids, *answer.revoked_job_tokens} & {*active}:
-            self.arriving |= dict.fromkeys(revoked & self.arriving.keys(), False)
-            await self._service.records.revoke(self.tenant, revoked)
+        return {*answer.revoked_run_ids, *answer.revoked_job_tokens} & {*run_ids}
 
     async def call_back(self, recipient: Recipient, body: dict[str, Any]) -> int:
-        """Artemis's status code."""
+        """Send a callback, and return Artemis's status code."""
         runs = "faqs/runs" if recipient.is_faq else "runs"
         path = f"api/iris/internal/webhooks/ingestion/{runs}/{quote(recipient.run_id, safe='')}/status"
         async with self._trying("callback"), asyncio.timeout(3 * ANSWER_SECONDS):
@@ -82,7 +74,7 @@ class Peer:
 
     @asynccontextmanager
     async def _trying(self, what: str) -> AsyncIterator[None]:
-        """An outage is logged when it begins and when it ends."""
+        """Raise `Unreachable` if the block's call fails, and log when an outage begins and ends."""
         try:
             yield
         except (Unreachable, httpx.HTTPError, TimeoutError, ValueError) as error:

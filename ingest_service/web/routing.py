@@ -1,4 +1,4 @@
-"""Reading requests, counting them and refusing them."""
+"""What all HTTP routes share: metrics and traces, bounded bodies, and errors."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ingest_service.artemis.messages import problems
 from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.validation import problems
 from ingest_service.network import is_loopback
 from ingest_service.observe import metrics, traces
 from ingest_service.settings import MIB
@@ -28,7 +28,9 @@ REASONS = {
 }
 
 
-class Refusal(Exception):
+class HttpError(Exception):
+    """An answer with a status and a JSON body of its own. `reason` is for the metrics."""
+
     def __init__(self, status: int, body: dict[str, Any], reason: Reason | None = None) -> None:
         super().__init__(status)
         self.status = status
@@ -36,12 +38,14 @@ class Refusal(Exception):
         self.reason = reason or REASONS.get(status, Reason.INVALID_REQUEST)
 
 
-def refusal(status: int, kind: str, message: str) -> Refusal:
-    """As Iris words it, since Artemis reads `detail.errorMessage`."""
-    return Refusal(status, {"detail": {"type": kind, "errorMessage": message}})
+def refusal(status: int, kind: str, message: str) -> HttpError:
+    """Make an error in the form that callers of the JSON routes expect."""
+    return HttpError(status, {"detail": {"type": kind, "errorMessage": message}})
 
 
 def route(method: str, path: str, handler: Handler) -> Route:
+    """Make a route whose calls are timed, traced and, if refused, counted."""
+
     async def observed(request: Request) -> Response:
         try:
             with traces.call(f"{method} {path}", request.headers.get(traces.HEADER, "")):
@@ -49,7 +53,7 @@ def route(method: str, path: str, handler: Handler) -> Route:
         except ClientDisconnect:
             raise
         except Exception as error:
-            is_ours = isinstance(error, IngestError | Refusal)
+            is_ours = isinstance(error, IngestError | HttpError)
             metrics.rejections.labels(getattr(error, "reason", None) if is_ours else Reason.INTERNAL).inc()
             raise
 
@@ -57,7 +61,7 @@ def route(method: str, path: str, handler: Handler) -> Route:
 
 
 def names_this_machine(request: Request) -> bool:
-    """Another site can point its own name at 127.0.0.1, and then counts as the same origin."""
+    """Return whether the Host header names loopback. Another site can point its name at 127.0.0.1."""
     try:
         return is_loopback(urlsplit(f"//{request.headers.get('Host', '')}").hostname or "")
     except ValueError:
@@ -69,9 +73,8 @@ async def small_body(request: Request) -> bytearray:
     async for piece in request.stream():
         body += piece
         if len(body) > MAX_BODY_MIB * MIB:
-            raise refusal(
-                413, "limit_exceeded", f"The request is larger than the limit of {MAX_BODY_MIB} MiB."
-            )
+            message = f"The request is larger than the limit of {MAX_BODY_MIB} MiB."
+            raise IngestError(Reason.LIMIT_EXCEEDED, message)
     return body
 
 
@@ -79,4 +82,4 @@ async def parsed(request: Request, model: type[M]) -> M:
     try:
         return model.model_validate_json(await small_body(request))
     except ValidationError as errors:
-        raise Refusal(422, {"detail": problems(errors)}) from None
+        raise HttpError(422, {"detail": problems(errors)}) from None

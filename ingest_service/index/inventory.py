@@ -1,6 +1,9 @@
-"""What an index holds of a unit, whoever wrote it."""
+"""Counts of what an index really holds, whoever wrote it."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
+
+from ingest_service.domain.unit import Scope
 
 
 @dataclass(frozen=True)
@@ -12,9 +15,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Gate:
-    """The unit row."""
-
+class UnitRow:
     fingerprint: str | None
     expected_chunks: int | None
     pipeline_version: int | None
@@ -23,12 +24,12 @@ class Gate:
 
 
 @dataclass
-class Holdings:
+class UnitInventory:
     lecture_id: int | None = None
-    gates: list[Gate] = field(default_factory=list)
+    unit_rows: list[UnitRow] = field(default_factory=list)
     chunks: list[Chunk] = field(default_factory=list)
     segment_pages: list[int | None] = field(default_factory=list)
-    # With what is withheld while a slide is hidden, or the unit would pass for damaged.
+    # Includes the speech that is withheld while a slide is hidden, or the unit would look damaged.
     speech: int = 0
 
 
@@ -38,3 +39,11 @@ class FaqRow:
     faq_id: int
     fingerprint: str | None
     is_legacy: bool = False  # it names no installation
+
+
+class Inventory(Protocol):
+    async def units(self, scope: Scope) -> dict[int, UnitInventory]:
+        """Count the rows of each unit in the scope, by unit id."""
+
+    async def faqs(self, tenant: str) -> list[FaqRow]:
+        """List the tenant's FAQ rows, and those that name no tenant."""

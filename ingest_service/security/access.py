@@ -15,7 +15,8 @@ TENANTS_COUNTED = 10_000  # without credentials, a caller can make up any number
 
 
 def tenants_of(credentials: Sequence[Credential], offered: str) -> set[str]:
-    """Digests are compared, all of them, so that the time taken tells not even a token's length."""
+    """Return the tenants that a token is good for."""
+    # Comparing digests, and all of them, takes a time that tells not even a token's length.
     digest = _digest(offered)
     return {
         tenant_of(credential.base_url)
@@ -33,13 +34,13 @@ def authenticated(credentials: Sequence[Credential], authorization: str) -> set[
 
 
 def authorised_tenant(credentials: Sequence[Credential], authorization: str, base_url: str) -> str:
-    """With no credentials configured, the service listens on loopback only, and trusts its callers."""
+    """Return the tenant if the caller may act for it. Without credentials (loopback only), anyone may."""
     if credentials and tenant_of(base_url) not in authenticated(credentials, authorization):
         raise IngestError(Reason.WRONG_TENANT, f"This token is not for {tenant_of(base_url)}.")
     return tenant_of(base_url)
 
 
-class Rates:
+class RateLimiter:
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
         self._limiter_of = lru_cache(TENANTS_COUNTED)(lambda tenant: AsyncLimiter(per_minute, 60))

@@ -1,9 +1,12 @@
 """The state of each part, probed in the background so that asking for it never waits."""
 
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 
-from ingest_service.domain.errors import Failure, IngestError
+from ingest_service.domain.errors import Failure, IngestError, internal
 from ingest_service.tasks import task_group
+
+logger = logging.getLogger(__name__)
 
 PAUSE_SECONDS = 2
 
@@ -25,5 +28,8 @@ class Health:
             self.problems[name] = None
         except IngestError as error:
             self.problems[name] = error.failure
+        except Exception as error:  # or the part would keep its last state, which may be "up"
+            logger.exception("The health check of the %s failed", name)
+            self.problems[name] = internal(error)
         for listener in self.listeners:
             await listener()

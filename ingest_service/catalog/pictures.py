@@ -24,17 +24,17 @@ class Pictures:
         self._ledger = ledger
         self._blobs = blobs
         self._limits = limits
-        self._turns = KeyedLocks()
+        self._drawing = KeyedLocks()
         self._drawn = LRUCache[tuple[str, int], list[bytes]](REMEMBERED)
 
     async def jpeg(self, tenant: str, job_id: str, page: int) -> bytes:
-        """By the job that made the version, so that a picture never stands beside another's text."""
-        deck = await self._ledger.read(_live_deck, tenant, job_id) if job_id.isalnum() else None
+        """Draw a page of the version that this job made, so that it always fits the text beside it."""
+        deck = await self._ledger.read(_live_deck, tenant, job_id)
         if not deck or not 0 < page <= deck.pages:
             raise IngestError(Reason.UNIT_NOT_FOUND, "No live version has a picture of this page.")
         group, position = divmod(page - 1, PAGES_AT_ONCE)
         if not (drawn := self._drawn.get((job_id, group))):
-            async with self._turns[tenant]:  # a page of thumbnails must not start a process for each
+            async with self._drawing[tenant]:  # a page of thumbnails must not start a process for each
                 drawn = self._drawn.get((job_id, group)) or await self._draw(tenant, deck, group)
                 self._drawn[job_id, group] = drawn
         return drawn[position]
@@ -47,5 +47,5 @@ class Pictures:
 
 
 def _live_deck(tx: Transaction, tenant: str, job_id: str) -> DeckFile | None:
-    job = jobs.find(tx, tenant=tenant, id=job_id)
+    job = jobs.of_tenant(tx, tenant, job_id)
     return job.report.deck if job and units.live_job(tx, job.unit) == job_id else None

@@ -1,0 +1,1 @@
+"""Reads what is stored for units: their content, their lists and their pages as pictures."""

@@ -1,0 +1,32 @@
+"""Reads units from the ledger, which holds exactly one version of each."""
+
+import time
+
+from ingest_service.domain import paging
+from ingest_service.domain.lecture import Lecture
+from ingest_service.domain.unit import Scope, UnitKey, no_content, unused_ids
+from ingest_service.ledger import units
+from ingest_service.ledger.database import Ledger
+from ingest_service.ledger.units import UnitRecord
+
+FIRST = (0, 0, 0)  # before every course, lecture and unit
+
+
+class UnitCatalog:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    async def get(self, unit: UnitKey, include_hidden: bool) -> tuple[UnitRecord, Lecture]:
+        live = await self._ledger.read(units.live_lecture, unit)
+        if live is None:
+            raise no_content(unit)
+        record, lecture = live
+        return record, lecture if include_hidden else lecture.readable(record.settings.times, time.time())
+
+    async def page(self, scope: Scope, token: str, size: int) -> paging.Listing[UnitRecord]:
+        found = await self._ledger.read(units.listed, scope, paging.position(token, FIRST), size + 1)
+        return paging.listing(found, size, lambda record: record.unit.ids)
+
+    async def unused_id(self, scope: Scope) -> int:
+        records = await self._ledger.read(units.listed, scope, FIRST, None)
+        return next(unused_ids({record.unit.unit_id for record in records}))
