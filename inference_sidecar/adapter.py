@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import triton_python_backend_utils as backend
 
-from inference_sidecar import contract, cores
+from inference_sidecar import contract, cores, memory
 from inference_sidecar.batch import Batch, BatchModel
 from inference_sidecar.heartbeat import Heartbeat
 
@@ -26,7 +26,7 @@ class Adapter:
         if self._name != contract.Model.EMBED:
             cores.be_nice()
         self._model = self.model_class(parameters)
-        self._heartbeat = Heartbeat(self._name)
+        self._heartbeat = Heartbeat(self._name, on_idle=memory.release)
 
     def execute(self, requests: list[Any]) -> list[Any]:
         self._heartbeat.busy = self._heartbeat.advanced = True

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 DIRECTORY_VARIABLE = "LECTURE_INGEST_HEARTBEAT_DIR"
@@ -12,19 +13,26 @@ BEAT_SECONDS = 0.5
 class Heartbeat:
     """Touches a file while the model is idle or advancing."""
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, on_idle: Callable[[], None]) -> None:
+        """`on_idle` is called once whenever the model has had no work for a whole beat."""
         self.busy = False
-        self.advanced = False
+        self.advanced = True
+        self._on_idle = on_idle
         if directory := os.environ.get(DIRECTORY_VARIABLE):
             file = Path(directory, model)
             file.touch()
             threading.Thread(target=self._beat, args=(file,), daemon=True).start()
 
     def _beat(self, file: Path) -> None:
+        was_idle = False
         while True:
-            if self.advanced or not self.busy:
+            is_idle = not (self.advanced or self.busy)
+            if self.advanced or is_idle:
                 self.advanced = False
                 file.touch()
+            if is_idle and not was_idle:
+                self._on_idle()
+            was_idle = is_idle
             time.sleep(BEAT_SECONDS)
 
 

@@ -14,11 +14,8 @@ import traceback
 from pathlib import Path
 from typing import NoReturn
 
-from inference_sidecar import cores, installation
+from inference_sidecar import cores, installation, memory
 from inference_sidecar.contract import TLS_FILES
-
-# Or glibc maps and unmaps every large tensor, and the page faults take a fifth of a model's time.
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
 
 def remove_shared_memory(launcher_pid: int) -> None:
@@ -77,7 +74,7 @@ def _serve(options: argparse.Namespace) -> None:
             "--exit-timeout-secs=1",
         ],
         stdin=subprocess.DEVNULL,
-        env=ALLOCATOR
+        env=memory.ALLOCATOR
         | {cores.DIRECTORY_VARIABLE: str(options.directory)}
         | dict(os.environ)
         | installation.environment(options.directory / "libraries"),

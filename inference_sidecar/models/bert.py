@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
-from inference_sidecar.models.onnx import Run, Session
+from inference_sidecar.models.onnx import Session, Switch
 
 Array = NDArray[Any]
 
@@ -31,7 +31,7 @@ CONTRIBUTED = "com.microsoft"
 
 
 class Int8Encoder:
-    """Gives the state of each text's first token. Texts run side by side, with no padding or batch-mates."""
+    """Gives the state of each text's first token. One text at a time, so with no padding."""
 
     def __init__(self, folder: Path) -> None:
         config = json.loads((folder / "config.json").read_bytes())
@@ -45,12 +45,16 @@ class Int8Encoder:
             weights["embeddings.position_embeddings.weight"][FIRST_POSITION:]
             + weights["embeddings.token_type_embeddings.weight"][0]
         )
-        self.session = Session(_Graph(config, weights).serialised(), side_by_side=True)
+        self._session = Session(_Graph(config, weights).serialised(), threads=1)
 
-    def first_state(self, run: Run, text: str) -> Array:
+    def tokens(self, text: str) -> list[int]:
         pieces = self._pieces.encode(text)[: len(self._places) - 2]
-        tokens = [START, *(piece + 1 if piece else UNKNOWN for piece in pieces), END]
-        return run((self._words[tokens].astype(np.float32) + self._places[: len(tokens)])[None])[0, 0]
+        return [START, *(piece + 1 if piece else UNKNOWN for piece in pieces), END]
+
+    def first_state(self, text: str, switch: Switch) -> Array:
+        tokens = self.tokens(text)
+        embedded = self._words[tokens].astype(np.float32) + self._places[: len(tokens)]
+        return self._session.run(embedded[None], switch)[0, 0]
 
 
 def _mapped(file: Path, name: str) -> Array:

@@ -1,6 +1,7 @@
 """Text to unit vectors."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from inference_sidecar.batch import Batch
 from inference_sidecar.models.bert import Int8Encoder
+from inference_sidecar.models.onnx import CORES, Switch, for_each_row
 
 # The weights whose vectors were measured in int8: granite-embedding-107m-multilingual.
 BEAR_INT8 = {"9fed8f9d2f99191296c142d970a54a1b529daa71a35114a2afffe38d77a8d60c"}
@@ -20,7 +22,7 @@ class Embedder:
         folder = Path(parameters["path"])
         self._embed: Callable[[Batch], dict[int, bytes]]
         if parameters["weights"] in BEAR_INT8 and (folder / "sentencepiece.bpe.model").exists():
-            self._embed = partial(_embed_in_int8, Int8Encoder(folder))
+            self._embed = partial(_embed_in_int8, Int8Encoder(folder), ThreadPoolExecutor(CORES))
         else:
             from inference_sidecar.models.sentence_model import SentenceModel  # imports torch
 
@@ -32,12 +34,10 @@ class Embedder:
         return self._embed(batch)
 
 
-def _embed_in_int8(encoder: Int8Encoder, batch: Batch) -> dict[int, bytes]:
-    def embed(rows: list[int]) -> dict[int, bytes]:
-        rows = sorted(rows, key=lambda row: -len(batch.inputs[row]))  # so that the cores finish together
-        states = encoder.session.map(encoder.first_state, [batch.inputs[row].decode() for row in rows])
-        return {
-            row: (state / np.linalg.norm(state)).tobytes() for row, state in zip(rows, states, strict=True)
-        }
+def _embed_in_int8(encoder: Int8Encoder, threads: Executor, batch: Batch) -> dict[int, bytes]:
+    def embed(text: bytes, switch: Switch) -> bytes:
+        state = encoder.first_state(text.decode(), switch)
+        return (state / np.linalg.norm(state)).tobytes()
 
-    return batch.attempt(batch.live(), embed) or {}
+    longest_first = sorted(batch.live(), key=lambda row: -len(batch.inputs[row]))  # the cores finish together
+    return for_each_row(batch, longest_first, embed, threads)

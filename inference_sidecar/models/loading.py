@@ -1,6 +1,5 @@
 """Puts a model on its device, with cancellation points throughout."""
 
-import ctypes
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import torch
 import transformers
 from safetensors import safe_open
 
+from inference_sidecar import memory
 from inference_sidecar.batch import checkpoint
 from inference_sidecar.models import cpu
 from inference_sidecar.models.device import Device
@@ -29,7 +29,7 @@ def prepared(model: Any, device: Device, in_int8: str = "") -> Any:
     if not device.is_gpu and cpu.HAS_ONEDNN:
         cpu.pack(model, in_int8)
         model.set_attn_implementation(cpu.ATTENTION)
-        release_memory()
+        memory.release()
     return cancellable(model, device)
 
 
@@ -52,12 +52,7 @@ def leave_on_disk(model: Any, table: str, folder: str) -> None:
         with safe_open(file, "pt") as weights:
             if table in weights.keys():  # noqa: SIM118  # not a dict
                 model.get_parameter(table).data = weights.get_tensor(table)
-    release_memory()
-
-
-def release_memory() -> None:
-    """Return freed memory to the system. glibc keeps whatever lies between blocks that are in use."""
-    ctypes.CDLL(None).malloc_trim(0)
+    memory.release()
 
 
 def _checkpoint_in_step(module: Any, inputs: tuple[torch.Tensor, ...]) -> None:

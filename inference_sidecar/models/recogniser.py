@@ -7,6 +7,7 @@ way is up for each line alone.
 import io
 import json
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,13 @@ import cv2
 import numpy as np
 import rapidocr
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from rapidocr.utils.process_img import get_rotate_crop_image
 
 from inference_sidecar import cores
 from inference_sidecar.batch import Batch
-from inference_sidecar.models.onnx import Run, Session
+from inference_sidecar.models.onnx import CORES, Session, Switch, for_each_row
 
 Pixels = NDArray[Any]
 
@@ -34,37 +35,47 @@ NARROWING = 0.75  # letters read as well a little narrower, and the time goes wi
 WIDEST_LINE = 3200
 SURE, LEGIBLE = 0.9, 0.75
 LINES_TRIED = 3
+PICTURES_AT_ONCE = 2  # one is decoded and cut while the other is in a model; each takes 150 MB
 
 
 class Recogniser:
     def __init__(self, parameters: Mapping[str, str]) -> None:
         cv2.setNumThreads(1)
-        self._detector = Session(FOLDER / parameters["detector"])
-        self._reader = Session(FOLDER / parameters["reader"], side_by_side=True)
+        self._detector = Session(FOLDER / parameters["detector"], threads=CORES)
+        self._reader = Session(FOLDER / parameters["reader"], threads=1)
+        self._picture_threads = ThreadPoolExecutor(PICTURES_AT_ONCE)
+        self._line_threads = ThreadPoolExecutor(CORES)
         self._characters = ["", *self._reader.metadata["character"].splitlines(), " "]
         self._outline = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
+        self._try_out()
+
+    def _try_out(self) -> None:
+        picture = Image.new("RGB", (320, 64), "white")
+        ImageDraw.Draw(picture).text((10, 10), "A first text", "black", font_size=32)
+        picture.save(jpeg := io.BytesIO(), "JPEG")
+        self._lines(jpeg.getvalue(), None)
 
     def __call__(self, batch: Batch) -> dict[int, bytes]:
         with cores.reserved(batch):
-            read = {
-                row: batch.attempt([row], lambda rows: self._lines(batch.inputs[rows[0]]))
-                for row in batch.live()
-            }
-        return {row: json.dumps(lines).encode() for row, lines in read.items() if lines is not None}
+            largest_first = sorted(batch.live(), key=lambda row: -len(batch.inputs[row]))
+            read = for_each_row(batch, largest_first, self._lines, self._picture_threads)
+        return {row: json.dumps(lines).encode() for row, lines in read.items()}
 
-    def _lines(self, jpeg: bytes) -> list[dict[str, Any]]:
+    def _lines(self, jpeg: bytes, switch: Switch) -> list[dict[str, Any]]:
         picture = np.asarray(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-        outlines = self._detect(picture)
+        outlines = self._detect(picture, switch)
         crops = [get_rotate_crop_image(picture, outline) for outline in outlines]  # turns tall ones left
-        read = self._read(crops)
-        if turns := self._turns(outlines, crops, read):
+        read = self._read(crops, switch)
+        if turns := self._turns(outlines, crops, read, switch):
             picture = np.ascontiguousarray(np.rot90(picture, turns))
-            outlines = self._detect(picture)
-            read = self._read(crops := [get_rotate_crop_image(picture, outline) for outline in outlines])
+            outlines = self._detect(picture, switch)
+            crops = [get_rotate_crop_image(picture, outline) for outline in outlines]
+            read = self._read(crops, switch)
         # Tall lines were turned left, but the label of an axis runs the other way.
         tall = [line for line, (width, height) in enumerate(_sides(outlines)) if height > 1.5 * width]
-        for line, other in zip(tall, self._read([crops[line][::-1, ::-1] for line in tall]), strict=True):
+        turned = self._read([crops[line][::-1, ::-1] for line in tall], switch)
+        for line, other in zip(tall, turned, strict=True):
             read[line] = max(read[line], other, key=lambda reading: _legible_characters([reading]))
         shares = _straightened(outlines) / picture.shape[1::-1] if len(outlines) else outlines
         return [
@@ -73,17 +84,19 @@ class Recogniser:
             if confidence >= LEGIBLE and any(map(str.isalnum, text))
         ]
 
-    def _detect(self, picture: Pixels) -> Pixels:
+    def _detect(self, picture: Pixels, switch: Switch) -> Pixels:
         """Four corners for each line, clockwise from the top left."""
         height, width = picture.shape[:2]
         scale = max(DETECTION_SCALE, min(1, SMALLEST_DETECTION / min(height, width)))
         size = [DETECTION_STRIDE * max(1, round(side * scale / DETECTION_STRIDE)) for side in (width, height)]
         small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        (chances,) = self._detector.map(lambda run, pixels: run(_normalised(pixels)), [small[None]])
+        chances = self._detector.run(_normalised(small[None]), switch)
         outlines, _ = self._outline(chances, (height, width))
         return np.array(outlines, np.float32).reshape(-1, 4, 2)
 
-    def _turns(self, outlines: Pixels, crops: list[Pixels], read: list[tuple[str, float]]) -> int:
+    def _turns(
+        self, outlines: Pixels, crops: list[Pixels], read: list[tuple[str, float]], switch: Switch
+    ) -> int:
         """The quarter turns to the left after which the longest lines read best."""
         widths, heights = _sides(outlines).T
         sideways = heights[heights > 2 * widths].sum() > 2 * widths[widths > heights].sum()
@@ -91,18 +104,18 @@ class Recogniser:
         as_is = [read[line] for line in longest]
         if all(confidence >= SURE for _, confidence in as_is):
             return int(sideways)
-        upside_down = self._read([crops[line][::-1, ::-1] for line in longest])
+        upside_down = self._read([crops[line][::-1, ::-1] for line in longest], switch)
         is_flipped = _legible_characters(upside_down) > 1.2 * _legible_characters(as_is) + 3
         return int(sideways) + 2 * is_flipped
 
-    def _read(self, crops: list[Pixels]) -> list[tuple[str, float]]:
-        def read_one(run: Run, crop: Pixels) -> tuple[str, float]:
+    def _read(self, crops: list[Pixels], switch: Switch) -> list[tuple[str, float]]:
+        def read_one(crop: Pixels) -> tuple[str, float]:
             height, width = crop.shape[:2]
             steps = max(2, round(NARROWING * width * LINE_HEIGHT / height / WIDTH_STEP))
             size = (min(WIDEST_LINE, WIDTH_STEP * steps), LINE_HEIGHT)
-            return self._spell(run(_normalised(cv2.resize(crop, size)[None]))[0])
+            return self._spell(self._reader.run(_normalised(cv2.resize(crop, size)[None]), switch)[0])
 
-        return self._reader.map(read_one, crops)
+        return list(self._line_threads.map(read_one, crops))
 
     def _spell(self, probabilities: Pixels) -> tuple[str, float]:
         best = probabilities.argmax(axis=1)

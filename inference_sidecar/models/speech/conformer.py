@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, glu
 from transformers import AutoConfig, ParakeetForTDT
 
+from inference_sidecar import memory
 from inference_sidecar.contract import WINDOW_SECONDS
 from inference_sidecar.models.cpu import Int8Linear, PackedLinear
-from inference_sidecar.models.loading import release_memory
 
 MOST_FRAMES = WINDOW_SECONDS * 13  # each stands for 80 ms
 CHUNK_FRAMES = 32
@@ -45,7 +45,7 @@ def load_in_int8(folder: Path, dtype: torch.dtype) -> Any:
         for block in (layer.feed_forward1, layer.feed_forward2):
             block.linear1, block.linear2 = _in_int8(block.linear1, dtype), _in_int8(block.linear2, dtype)
         layer.to(dtype)
-        release_memory()
+        memory.release()
     encoder.subsampling = Subsampling(filled("encoder.subsampling"), dtype)
     encoder.encode_positions = nn.Identity()  # each attention has its own
     projector = filled("encoder_projector").to(dtype)

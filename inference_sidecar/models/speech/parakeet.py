@@ -100,8 +100,7 @@ class Parakeet:
             pieces = self._tokenizer.convert_ids_to_tokens(tokens, skip_special_tokens=True)
             return "".join(pieces).replace("\u2581", " ")
 
-        seconds = self._frame_seconds
-        tokens = [Token(it.token, it.frame * seconds, (it.frame + it.frames) * seconds) for it in steps]
+        tokens = [Token(it.token, (it.frame + it.frames / 2) * self._frame_seconds) for it in steps]
         return Written(words_of(tokens, decode), sum(it.log_probability for it in steps) / max(1, len(steps)))
 
 

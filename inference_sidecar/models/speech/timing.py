@@ -27,8 +27,7 @@ class Word:
 @dataclass(frozen=True)
 class Token:
     id: int
-    start: float
-    end: float
+    time: float  # in its middle
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def words_of(tokens: Sequence[Token], decode: Callable[[list[int]], str]) -> lis
             tokens[first]
         ]
         words.append(
-            Word(decode([token.id for token in tokens[first:last]]), spoken[0].start, spoken[-1].end)
+            Word(decode([token.id for token in tokens[first:last]]), spoken[0].time, spoken[-1].time)
         )
     return words
 

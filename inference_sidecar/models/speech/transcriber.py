@@ -26,7 +26,8 @@ WORD_SECONDS = 0.4
 # A phrase shows its language if it is this long, and the model this sure.
 TELLING_SECONDS, TELLING = 1.5, 0.7
 # For noise or music, a model invents a few words ("Thank you."), and is less sure than of real ones.
-FEW_WORDS, SURE = 8, -0.25
+FEW_BYTES, SURE = 50, -0.25
+DOUBTED_NO_SPEECH, CLEAR_LANGUAGE = 0.5, 0.8
 
 
 @dataclass
@@ -49,8 +50,7 @@ class Window:
         """Add the words of the first unheard stretch, and queue what they leave out."""
         stretch = self.unheard.pop(0)
         speech, words = stretch.speech, written.words
-        is_doubted = heard.may_be_noise or stretch.passes > 0
-        if not words or (is_doubted and written.sureness < (SURE if len(words) <= FEW_WORDS else UNSURE)):
+        if not words or _is_invented(heard, written, was_skipped=stretch.passes > 0):
             return
         self.words += (
             Word(it.text, speech.window_time(it.start), speech.window_time(it.end)) for it in words
@@ -110,6 +110,14 @@ class Transcriber:
                 windows[row].unheard[:1] = [Stretch(part, False, stretches[row].passes) for part in parts]
                 split[row] = windows[row]
         return heard | self._hear(batch, split) if split else heard
+
+
+def _is_invented(heard: Heard, written: Written, was_skipped: bool) -> bool:
+    is_doubted = was_skipped or heard.no_speech > DOUBTED_NO_SPEECH
+    if sum(len(word.text.encode()) for word in written.words) > FEW_BYTES:
+        return is_doubted and written.sureness < UNSURE
+    # The large Whispers never say that there is no speech, but they find no clear language in noise.
+    return (is_doubted or heard.clarity < CLEAR_LANGUAGE) and written.sureness < SURE
 
 
 def _by_language(speech: Speech, guesses: Sequence[tuple[str, float]]) -> list[Speech]:

@@ -23,7 +23,6 @@ from inference_sidecar.models.speech.whisper_decoder import Audio, Decoder, list
 MAX_TOKENS = 224
 PROMPT_TOKENS = 4  # start, language, task, no timestamps
 EXPECTED_LANGUAGE_BONUS = 2.0
-DOUBTED_NO_SPEECH, CLEAR_LANGUAGE = 0.5, 0.8
 # On a CPU, one window at a time costs no speed, and lets a cancelled one stop alone.
 ENCODED_AT_ONCE = {"cpu": 1, "cuda": 16}
 
@@ -42,11 +41,6 @@ class Heard:
     @property
     def language(self) -> str:
         return self.likeliest_of(self.chances)
-
-    @property
-    def may_be_noise(self) -> bool:
-        """The large Whispers never say that there is no speech, but they find no clear language in noise."""
-        return self.no_speech > DOUBTED_NO_SPEECH or self.clarity < CLEAR_LANGUAGE
 
     def likeliest_of(self, languages: Collection[str]) -> str:
         return max(languages, key=lambda code: self.chances.get(code, 0))
@@ -108,7 +102,7 @@ class Whisper:
         times = (
             token_seconds(torch.stack(best.focus).float().cpu().numpy(), heard.seconds) if best.tokens else []
         )
-        tokens = [Token(token, time, time) for token, time in zip(best.tokens, times, strict=True)]
+        tokens = [Token(token, time) for token, time in zip(best.tokens, times, strict=True)]
         decode = partial(self._processor.tokenizer.decode, clean_up_tokenization_spaces=False)
         return Written(words_of(tokens, decode), best.score)
 

@@ -1,6 +1,6 @@
 """The speech models, and which of them writes down a stretch of speech."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,6 @@ from transformers import AutoConfig
 from inference_sidecar.batch import Batch
 from inference_sidecar.contract import SAMPLE_RATE
 from inference_sidecar.models.device import Device
-from inference_sidecar.models.loading import release_memory
 from inference_sidecar.models.speech.parakeet import Parakeet
 from inference_sidecar.models.speech.timing import Written
 from inference_sidecar.models.speech.whisper import Heard, Whisper
@@ -22,7 +21,8 @@ Samples = Mapping[int, NDArray[Any]]
 # The chance of Parakeet's languages that settles it: by the small listener, and by the larger Whisper.
 LISTENER_IS_SURE, LIKELIER = 0.9, 0.5
 # Whisper confuses some of those with their neighbours. Parakeet is this fluent only in one that it knows.
-FLUENT_SURENESS, FLUENT_WORDS_PER_SECOND = -0.1, 1
+FLUENT, FLUENT_WORDS_PER_SECOND = -0.1, 1
+STRUGGLING = -0.4
 
 
 class Writers:
@@ -64,7 +64,6 @@ class Writers:
                 whisper.write(batch, heard)
         if self._parakeet:
             self._parakeet.write(batch, samples)
-        release_memory()
 
     def listen(
         self, batch: Batch, samples: Samples, phrases: Mapping[int, Sequence[tuple[float, float]]]
@@ -79,10 +78,7 @@ class Writers:
         if self._parakeet:
             known, drafts = self._parakeet.languages, self._parakeet.write(batch, samples)
             unsettled = {
-                row: samples[row]
-                for row, draft in drafts.items()
-                if heard[row].chance_of(known) < LISTENER_IS_SURE
-                and not _is_fluent(draft, heard[row].seconds)
+                row: samples[row] for row in drafts if not _is_settled(drafts[row], heard[row], known)
             }
             again = self._whisper.hear(batch, unsettled, dict.fromkeys(unsettled, ()))
             results = {
@@ -94,5 +90,8 @@ class Writers:
         }
 
 
-def _is_fluent(written: Written, seconds: float) -> bool:
-    return written.sureness > FLUENT_SURENESS and len(written.words) > FLUENT_WORDS_PER_SECOND * seconds
+def _is_settled(draft: Written, heard: Heard, known: Collection[str]) -> bool:
+    """Tell whether Parakeet's draft stands without asking the larger Whisper for the language."""
+    if heard.chance_of(known) >= LISTENER_IS_SURE:
+        return draft.sureness > STRUGGLING
+    return draft.sureness > FLUENT and len(draft.words) > FLUENT_WORDS_PER_SECOND * heard.seconds

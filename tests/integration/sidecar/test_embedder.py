@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sentence_transformers import SentenceTransformer
 
 from inference_sidecar import contract
 from inference_sidecar.batch import Batch
+from inference_sidecar.models.bert import Int8Encoder
 from inference_sidecar.models.embedder import Embedder
 from tests.support import checkpoints
 from tests.support.models import parameters_for
@@ -51,15 +53,16 @@ def test_embeddings_match_meaning_across_languages_whatever_the_batch(embedder):
     assert np.linalg.norm(question) == pytest.approx(1)
 
 
-def test_int8_gives_the_vectors_of_float32_and_special_tokens_stay_text(embedder, parameters):
-    texts = [*TEXTS, "Strike out with <s> and </s>, pad with <pad>."]
-    plain = SentenceTransformer(
-        parameters["path"],
-        model_kwargs={"dtype": torch.float32},
-        processor_kwargs={"split_special_tokens": True},
-    )
+def test_int8_gives_the_vectors_of_float32(embedder, parameters):
+    plain = SentenceTransformer(parameters["path"], model_kwargs={"dtype": torch.float32})
 
-    assert (vectors(embedder, texts) * plain.encode(texts)).sum(axis=1).min() > 0.99
+    assert (vectors(embedder, TEXTS) * plain.encode(TEXTS)).sum(axis=1).min() > 0.99
+
+
+def test_a_special_token_on_a_slide_is_text(parameters):
+    first, *inner, last = Int8Encoder(Path(parameters["path"])).tokens("Strike <s>out</s>, then <pad>.")
+
+    assert (first, last, min(inner) > 3) == (0, 2, True)
 
 
 def test_the_default_embedder_needs_no_torch(parameters):
