@@ -14,7 +14,7 @@ BENCHMARKS = {
     "width": "every call and command, on small and on large inputs, with instant models",
     "abort": "how soon a loser stops, with the real models",
     "reuse": "what a changed deck costs, with the real models",
-    "memory": "the service's peak for a long deck and a long recording, with the real models",
+    "memory": "the time to start, and the memory of all processes, with the real models",
     "races": "500 supersessions, cancels and deletes on one service",
     "replicas": "abort, start and failover times across replicas",
     "faults": "1,000 jobs and 200 faults on three replicas",
@@ -28,6 +28,9 @@ parser = argparse.ArgumentParser(
 )
 parser.add_argument("name", choices=BENCHMARKS, nargs="?", default="peers")
 parser.add_argument("--corpus", type=Path, help="peers: real inputs, laid out as for `make evaluate`")
+parser.add_argument(
+    "--against", type=Path, metavar="DIR", help="peers: another installed checkout, for `decks`"
+)
 parser.add_argument("--only", nargs="+", metavar="PART", help="peers, width: only these parts")
 parser.add_argument("--tiny", action="store_true", help="gpu: tiny models, to try the benchmark on a CPU")
 parser.add_argument(

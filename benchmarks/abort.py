@@ -1,6 +1,7 @@
 """Supersedes a job at random moments, while another tenant's job shares the models' batches.
 
-The clock starts inside the transaction that accepts the newer job, before its commit.
+The clock starts inside the transaction that accepts the newer job, before its commit. That holds
+for a request that only reaches its model later, too.
 """
 
 import asyncio
@@ -11,7 +12,7 @@ from collections import defaultdict
 from benchmarks.measure import note_aborts, seconds_of, speech, spread
 from tests.support.api import unit
 from tests.support.local import local_service
-from tests.support.media import pdf, recording
+from tests.support.media import pdf, recording, scanned
 
 TRIALS = 150
 
@@ -20,7 +21,7 @@ async def run(folder, options):
     chance = random.Random(options.seed)
     async with local_service(data=folder, profile="cpu") as api:
         aborted_at = note_aborts(api.service)
-        mate_files, mates = (pdf("mate", 2), recording(speech(20, 0))), {}
+        mate_files, mates = (scanned(pdf("mate", 2)), recording(speech(20, 0))), {}
 
         async def run_mate():
             tenant = unit(1, f"https://mate{len(mates)}.example")  # so that nothing is reused
@@ -37,14 +38,14 @@ async def run(folder, options):
         beside = asyncio.create_task(keep_running_mates())
         for trial in range(TRIALS + 1):
             files = (
-                pdf(f"t{trial}", chance.choice([1, 2, 6])),
+                scanned(pdf(f"t{trial}", chance.choice([1, 2, 6]))),
                 recording(speech(chance.choice([10, 70]), trial + 1)),
             )
             job = (await api.start(*files)).messages[0]
             if previous:
                 accepted_at[previous.id] = seconds_of(job.create_time)
             previous = job
-            await asyncio.sleep(0.2 + 5 * chance.random() ** 3)  # long waits reach the decoders
+            await asyncio.sleep(0.2 + 3 * chance.random() ** 3)  # long waits reach the decoders
         await api.cancel(previous.id)
         await beside
 
@@ -52,12 +53,12 @@ async def run(folder, options):
         "accepted to RPCs aborted",
         [aborted_at[id] - at for id, at in accepted_at.items() if id in aborted_at],
     )
-    requests = list(model_time((folder / "processes/0/sidecar.log").read_text()))
+    requests = list(model_time(next(folder.rglob("sidecar.log")).read_text()))
     stops = defaultdict(dict)
-    for model, id, began, ended in requests:
+    for model, id, _, ended in requests:
         if ended > accepted_at.get(id, ended):
             for name in (model, "any model"):
-                stops[name][id] = max(stops[name].get(id, 0), ended - max(began, accepted_at[id]))
+                stops[name][id] = max(stops[name].get(id, 0), ended - accepted_at[id])
     for name, by_job in sorted(stops.items()):
         spread(f"accepted to no longer computing, {name}", list(by_job.values()))
     alone, *shared = mates.values()

@@ -1,44 +1,53 @@
 """The GPU profile's model classes with random weights at the real shapes, and fixed output lengths.
 
-Nothing is downloaded. Voice detection and the processors' work on text and JPEGs are not included.
+Nothing is downloaded. Voice detection, telling the language, and the
+processors' work on text and JPEGs are not included.
 """
 
 import random
 import time
+from copy import deepcopy
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 import transformers
-from inference_sidecar.models.memory import in_parts
-from inference_sidecar.models.transcriber import WINDOW_MIB
-from inference_sidecar.models.whisper import Whisper
 
 from benchmarks.measure import Stopwatch, spread
+from inference_sidecar import profiles
 from inference_sidecar.batch import Batch
 from inference_sidecar.contract import SAMPLE_RATE, WINDOW_SECONDS, Model
-from inference_sidecar.models import beam_search, decoding
-from inference_sidecar.models.describer import PROMPT_MIB, describe
-from inference_sidecar.models.loading import DEVICE, GENERATIVE_DTYPE, prepared
-from inference_sidecar.repository import GPU_BATCH_SIZES
+from inference_sidecar.models import decoding, kernels
+from inference_sidecar.models.describer import describe, prompt_mib
+from inference_sidecar.models.device import Device, in_parts
+from inference_sidecar.models.loading import prepared
+from inference_sidecar.models.replay import recorder_for
+from inference_sidecar.models.speech.parakeet import Parakeet
+from inference_sidecar.models.speech.transcriber import WINDOW_MIB
 
-SPEECH_TOKENS, SLIDE_TOKENS = 110, 128
+SLIDE_TOKENS = 128
 PATCHES = (36, 64)  # a slide of 1,024 by 576 pixels
-END, START, ENGLISH, TRANSCRIBE, NO_TIMESTAMPS = 50257, 50258, 50259, 50360, 50364
+FRAMES_A_TOKEN = 2  # 188 decoding steps for a window; real speech takes about 150
 CANCELS = 20
 
 
 async def run(_, options):
-    if DEVICE.type != "cuda" and not options.tiny:
+    if not (options.tiny or torch.cuda.is_available()):
         raise SystemExit("No GPU. With --tiny the benchmark runs on a CPU, and its figures mean nothing.")
-    print(torch.cuda.get_device_name() if DEVICE.type == "cuda" else "CPU", "with random weights")
+    profile = profiles.choose("gpu", "cpu" if options.tiny else "auto")
+    print("CPU" if options.tiny else torch.cuda.get_device_name(), "with random weights")
     # Random weights repeat themselves. The search for loops is paid for, but cuts nothing short.
     looping_tail = decoding.looping_tail
-    decoding.looping_tail = beam_search.looping_tail = lambda tokens: 0 * looping_tail(tokens)
+    decoding.looping_tail = lambda tokens: 0 * looping_tail(tokens)
     with torch.inference_mode():
-        for name, setup, model in (("speech", _whisper, Model.TRANSCRIBE), ("slides", _qwen, Model.DESCRIBE)):
-            rows = 2 if options.tiny else GPU_BATCH_SIZES[model]
-            _compare(name, rows, *setup(rows, options.tiny), random.Random(options.seed))
+        for name, setup, model in (
+            ("speech", _parakeet, Model.TRANSCRIBE),
+            ("slides", _qwen, Model.DESCRIBE),
+        ):
+            device = Device({"layers": "plain", "gpu_share": profile.gpu_shares.get(model, 0)})
+            rows = 2 if options.tiny else profile.batch_sizes[model]
+            _compare(name, rows, *setup(device, rows, options.tiny), random.Random(options.seed))
 
 
 def _compare(name, rows, ours, theirs, per_row, unit, chance):
@@ -64,66 +73,61 @@ def _compare(name, rows, ours, theirs, per_row, unit, chance):
 
 
 def _wait_for_the_device():
-    if DEVICE.type == "cuda":
+    if torch.cuda.is_available():
         torch.cuda.synchronize()
 
 
-def _built(model_class, config):
-    with DEVICE:
-        return prepared(model_class._from_config(config, dtype=GENERATIVE_DTYPE))
+def _built(model_class, config, device):
+    with torch.device(device.name):
+        return prepared(model_class._from_config(config, dtype=device.dtype), device)
 
 
-def _whisper(rows, tiny):
-    """whisper-large-v3-turbo."""
-    width, layers, heads = (64, 1, 2) if tiny else (1280, 32, 20)
-    sizes = {
-        "d_model": width,
-        "encoder_ffn_dim": 4 * width,
-        "decoder_ffn_dim": 4 * width,
-        "num_mel_bins": 128,
-    }
-    sizes |= {"encoder_layers": layers, "decoder_layers": 4, "vocab_size": 51866}
-    sizes |= {"encoder_attention_heads": heads, "decoder_attention_heads": heads}
-    model = _built(transformers.WhisperForConditionalGeneration, transformers.WhisperConfig(**sizes))
+def _parakeet(device, rows, tiny):
+    """parakeet-tdt-0.6b-v3."""
+    sizes = {"num_mel_bins": 128, "attention_bias": False, "convolution_bias": False, "scale_input": False}
+    sizes |= {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1} if tiny else {}
+    config = transformers.ParakeetTDTConfig(encoder_config=sizes)
+    model = _built(transformers.ParakeetForTDT, config, device)
+    model.joint.head.bias[config.vocab_size + FRAMES_A_TOKEN] = 100
     model.generation_config = transformers.GenerationConfig(
-        eos_token_id=END,
-        pad_token_id=END,
-        decoder_start_token_id=START,
-        suppress_tokens=[END],
-        lang_to_id={"<|en|>": ENGLISH},
-        task_to_id={"transcribe": TRANSCRIBE},
-        no_timestamps_token_id=NO_TIMESTAMPS,
-        is_multilingual=True,
-        alignment_heads=[[layer, head] for layer in (2, 3) for head in range(min(3, heads))],
+        decoder_start_token_id=config.blank_token_id,
+        suppress_tokens=list(range(config.vocab_size, config.vocab_size + len(config.durations))),
+        max_new_tokens=400,
     )
-    extractor = transformers.WhisperFeatureExtractor(feature_size=128)
-    pcm = np.random.default_rng(0).integers(-3000, 3000, (rows, WINDOW_SECONDS * SAMPLE_RATE), np.int16)
-    whisper = Whisper(model, extractor, beams=1, max_tokens=SPEECH_TOKENS)
+    print(f"{model.num_parameters() / 1e9:.1f} billion parameters")
+    extractor = transformers.ParakeetFeatureExtractor(feature_size=128)
+    pieces = SimpleNamespace(get_vocab=dict, convert_ids_to_tokens=lambda tokens, **_: [" a"] * len(tokens))
+    processor = SimpleNamespace(feature_extractor=extractor, tokenizer=pieces)
+    parakeet = Parakeet(deepcopy(model), processor, device, recorder_for(model))
+    audio = (
+        np.random.default_rng(0).uniform(-0.1, 0.1, (rows, WINDOW_SECONDS * SAMPLE_RATE)).astype(np.float32)
+    )
 
     def ours(batch):
-        samples = {row: pcm[row] / np.float32(32768) for row in batch.live()}
-        written = whisper.write(
-            batch, whisper.hear(batch, samples, dict.fromkeys(samples, ((0, 12), (12, 30))))
-        )
-        assert all(len(best.tokens) == SPEECH_TOKENS for best in written.values())
-        return written
+        return parakeet.write(batch, {row: audio[row] for row in batch.live()})
 
-    def theirs():
-        features = extractor(list(pcm / np.float32(32768)), sampling_rate=SAMPLE_RATE, device=str(DEVICE))
-        features = torch.as_tensor(np.array(features.input_features)).to(DEVICE, GENERATIVE_DTYPE)
-        model.generate(features, max_new_tokens=SPEECH_TOKENS, language="en", task="transcribe")
+    def generate(batch):
+        inputs = extractor(list(audio[batch.live()]), sampling_rate=SAMPLE_RATE, return_tensors="pt")
+        model.generate(**inputs.to(device.name, device.dtype))
+        return {}
 
-    return partial(in_parts, compute=ours, row_mib=WINDOW_MIB), theirs, WINDOW_SECONDS, "x real time"
+    return *_in_parts(device, rows, ours, generate, WINDOW_MIB), WINDOW_SECONDS, "x real time"
 
 
-def _qwen(rows, tiny):
+def _in_parts(device, rows, ours, generate, row_mib):
+    """Both sides take the largest batch that fits."""
+    fitted = partial(in_parts, room_mib=device.room_mib(), row_mib=lambda _: row_mib)
+    return partial(fitted, compute=ours), partial(fitted, Batch([b""] * rows), generate)
+
+
+def _qwen(device, rows, tiny):
     """Qwen3.5-9B, which is the size that its configuration class defaults to."""
+    kernels.choose(device)
     text = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 4} if tiny else {}
     vision = {"depth": 1, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2} if tiny else {}
     vision["out_hidden_size"] = text.get("hidden_size", 4096)
     config = transformers.Qwen3_5Config(text_config=text, vision_config=vision)
-    model = _built(transformers.Qwen3_5ForConditionalGeneration, config)
-    model.generation_config.eos_token_id = []
+    model = _built(transformers.Qwen3_5ForConditionalGeneration, config, device)
     print(f"{model.num_parameters() / 1e9:.1f} billion parameters")
     height, width = (4, 6) if tiny else PATCHES
     tokens = torch.tensor(
@@ -138,10 +142,12 @@ def _qwen(rows, tiny):
     }
 
     def inputs(copies=1):
-        return {name: values.to(DEVICE).repeat(copies, 1) for name, values in slide.items()}
+        return {name: values.to(device.name).repeat(copies, 1) for name, values in slide.items()}
 
     def ours(batch):
-        written = describe(model, batch, dict.fromkeys(batch.live(), inputs), SLIDE_TOKENS)
+        written = describe(
+            model, batch, dict.fromkeys(batch.live(), inputs), SLIDE_TOKENS, (), recorder_for(model)
+        )
         assert all(len(tokens) == SLIDE_TOKENS for tokens in written.values())
         return written
 
@@ -151,5 +157,4 @@ def _qwen(rows, tiny):
         )
         return {}
 
-    theirs = partial(in_parts, Batch([b""] * rows), generate, PROMPT_MIB)  # the largest batch that fits
-    return partial(in_parts, compute=ours, row_mib=PROMPT_MIB), theirs, 1, "slides/s"
+    return *_in_parts(device, rows, ours, generate, prompt_mib(tokens.shape[1])), 1, "slides/s"

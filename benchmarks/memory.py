@@ -1,42 +1,50 @@
-"""Samples the memory of `serve` and its parser processes. The sidecar runs apart."""
+"""The time until `serve` is ready, and the memory of all its processes, with every default model loaded."""
 
 import asyncio
-import time
 from contextlib import suppress
 
 import psutil
 
-from benchmarks.measure import speech
-from tests.support.api import connected
-from tests.support.media import pdf, recording
+from benchmarks.measure import Stopwatch, speech
+from tests.support.api import connected, unit
+from tests.support.media import pdf, recording, scanned
 from tests.support.processes import Server
 
-HOURS = 3
+SPEECH_MINUTES = 30
+IDLE_SECONDS = 3
+
+
+def megabytes(service):
+    """Summed resident memory. Libraries that several processes share count once for each."""
+    total = 0
+    for process in (service, *service.children(recursive=True)):
+        with suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total / 1e6
 
 
 async def run(folder, options):
-    files = {
-        options.deck.name if options.deck else "160 pages": options.deck.read_bytes()
-        if options.deck
-        else pdf("a", 160),
-        f"{HOURS} hours of speech": recording(speech(HOURS * 3600, options.seed)),
-    }
-    with (
-        Server("sidecar", folder, profile="cpu") as sidecar,
-        Server("serve", folder, sidecar=sidecar.address) as server,
-    ):
-        service = psutil.Process(server.process.pid)
-        async with connected(server.address) as api:
+    deck = options.deck.read_bytes() if options.deck else scanned(pdf("a", 60))
+    talk = recording(speech(60 * SPEECH_MINUTES, options.seed))
+    with Stopwatch() as start:
+        server = Server("serve", folder, profile="cpu").start()
+    service = psutil.Process(server.process.pid)
+    print(f"Ready in {start.seconds:.1f} s, with {megabytes(service):.0f} MB")
+    async with connected(server.address) as api:
 
-            async def ingest(content):
-                return await api.publish(await api.upload(content))
+        async def ingest(content, number):
+            await api.publish(await api.upload(content), unit=unit(number))
 
-            for name, content in files.items():
-                began, peak, job = time.perf_counter(), 0, asyncio.create_task(ingest(content))
-                while not job.done():
-                    with suppress(psutil.NoSuchProcess):
-                        family = [service, *service.children(recursive=True)]
-                        peak = max(peak, sum(process.memory_info().rss for process in family))
-                    await asyncio.sleep(0.05)
-                calls, seconds = job.result().counters.model_calls, time.perf_counter() - began
-                print(f"{name}: peak {peak / 1e6:.0f} MB (summed RSS), {calls} model calls, {seconds:.0f} s")
+        for name, files in (
+            ("A deck", [deck]),
+            (f"It and {SPEECH_MINUTES} minutes of speech at once", [deck, talk]),
+        ):
+            await api.delete(unit(1), purge=True)
+            peak, jobs = 0, asyncio.gather(*(ingest(file, number) for number, file in enumerate(files, 1)))
+            while not jobs.done():
+                peak = max(peak, megabytes(service))
+                await asyncio.sleep(0.05)
+            jobs.result()
+            await asyncio.sleep(IDLE_SECONDS)
+            print(f"{name}: peak {peak:.0f} MB, then idle {megabytes(service):.0f} MB")
+    server.stop()

@@ -1,4 +1,4 @@
-"""A 60-page deck, ten minutes of speech, and what is known to be true of them."""
+"""A course, a 60-page deck, ten minutes of speech, and what is known to be true of them."""
 
 import json
 from functools import cached_property
@@ -20,10 +20,21 @@ writing slower."""
 class Inputs:
     """From a corpus, or else generated, and then with less to say about quality."""
 
-    def __init__(self, corpus, seed):
-        self._corpus, self._seed = corpus, seed
+    def __init__(self, options, folder):
+        corpus = self._corpus = options.corpus
+        self._seed = options.seed
+        self.folder = folder
+        self.other_command = options.against and str(options.against.resolve() / ".venv/bin/lecture-ingest")
         self.warm_up = scanned(pdf("warm", 1)), sample.TALK.read_bytes()
         self.deck, self.questions = self._deck() if corpus else (pdf("a", PAGES), [])
+        files = sorted((corpus / "decks").glob("*.pdf")) if corpus else []
+        self.decks = {file.stem: file.read_bytes() for file in files} or {"generated": scanned(self.deck)}
+        self.all_questions = [
+            question
+            for file in (sorted(corpus.glob("*questions.jsonl")) if corpus else [])
+            for question in map(json.loads, file.read_text().splitlines())
+            if question.get("deck")
+        ]
 
     def _deck(self):
         """The first deck by name that is long enough and has questions."""
@@ -58,8 +69,10 @@ class Inputs:
             return [rendered(page, pixels) for page in pages]
 
     def texts(self):
-        with pymupdf.open(stream=self.deck) as deck:
-            return [page.get_text()[:1000] for page in deck]
+        """The text layer of each page that has one, by its deck's file name and its number."""
+        decks = self.decks if self._corpus else {"generated": self.deck}
+        pages = ((name, page) for name, deck in decks.items() for page in pymupdf.open(stream=deck))
+        return {(f"{name}.pdf", it.number + 1): text for name, it in pages if (text := it.get_text()[:1000])}
 
 
 def has_figure(page):

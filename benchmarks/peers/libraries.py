@@ -1,30 +1,22 @@
 """Our models through their own libraries, each at its fastest setting that costs no quality."""
 
-import io
+from contextlib import contextmanager
 from functools import cached_property
 
-import torch
-from PIL import Image
+import pymupdf
+import pymupdf4llm
 from rapidocr import RapidOCR
 from sentence_transformers import SentenceTransformer
-from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from benchmarks.quality import speech
+from benchmarks.quality.transcribers import DTYPE, Transcribers
+from inference_sidecar.contract import Model
 
-DESCRIBER = "HuggingFaceTB/SmolVLM-256M-Instruct"
 EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
-PROMPT = "Describe the picture, chart or diagram on this slide."
-TOKENS, BATCH = 48, 16
-DTYPE = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
 
 
 class Libraries:
     def __init__(self, folder):
-        self._folder = folder
-
-    @cached_property
-    def whispers(self):
-        return speech.peers(self._folder)
+        self.transcribers = Transcribers(folder)
 
     @cached_property
     def embedder(self):
@@ -39,34 +31,33 @@ class Libraries:
             | {"Global.log_level": "error", "EngineConfig.onnxruntime.enable_cpu_mem_arena": True}
         )
 
-    @cached_property
-    def _describer(self):
-        processor = AutoProcessor.from_pretrained(
-            DESCRIBER, do_image_splitting=False, size={"longest_edge": 512}
-        )
-        processor.tokenizer.padding_side = "left"
-        return processor, AutoModelForImageTextToText.from_pretrained(DESCRIBER, dtype=DTYPE)
-
-    def embed(self, texts):
-        return self.embedder.encode(texts, batch_size=8, normalize_embeddings=True)
+    def embed(self, texts, batch_size=8):
+        return self.embedder.encode(texts, batch_size=batch_size, normalize_embeddings=True)
 
     def read(self, jpegs):
         return ["\n".join(self._reader(jpeg).txts or ()) for jpeg in jpegs]
 
-    def describe(self, jpegs):
-        return [
-            text
-            for at in range(0, len(jpegs), BATCH)
-            for text in self.generate(PROMPT, jpegs[at : at + BATCH])
-        ]
+    def page_texts(self, content):
+        """Without its layout model and tables, which would make it ten times slower."""
+        pymupdf4llm.use_layout(False)
+        with pymupdf.open(stream=content) as deck:
+            pages = pymupdf4llm.to_markdown(
+                deck, page_chunks=True, ignore_images=True, ignore_graphics=True, table_strategy=None
+            )
+        return [page["text"] for page in pages]
 
-    def generate(self, prompt, jpegs=()):
-        processor, model = self._describer
-        content = [{"type": "image"}] * bool(jpegs) + [{"type": "text", "text": prompt}]
-        chat = processor.apply_chat_template(
-            [{"role": "user", "content": content}], add_generation_prompt=True
-        )
-        images = [[Image.open(io.BytesIO(jpeg))] for jpeg in jpegs] or None
-        inputs = processor(text=[chat] * max(1, len(jpegs)), images=images, return_tensors="pt")
-        tokens = model.generate(**inputs, max_new_tokens=TOKENS, do_sample=False)
-        return processor.batch_decode(tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+
+@contextmanager
+def pictures_read_by(service):
+    """Collect the pictures that go to OCR, so that a peer can be given the very same."""
+    jpegs, infer = [], service.models.infer
+
+    async def noting(card, inputs, **options):
+        jpegs.extend(inputs if card.model is Model.OCR else [])
+        return await infer(card, inputs, **options)
+
+    service.models.infer = noting
+    try:
+        yield jpegs
+    finally:
+        del service.models.infer

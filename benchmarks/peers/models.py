@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 
 import numpy as np
 import pymupdf
@@ -17,7 +18,7 @@ from tests.support.api import unit
 from tests.support.media import RATE
 
 PICTURES = 32
-PEER_WHISPERS = ["voice filter", "batched", "batched, greedy"]
+TOP = 5
 
 
 def versus(work, ours, theirs, peer, quality):
@@ -47,17 +48,36 @@ async def _both(api, model, inputs, library, theirs):
 
 
 async def embed(api, inputs, libraries):
-    texts = sorted((f"{copy} {text}" for copy in range(5) for text in inputs.texts()), key=len)
-    ours, theirs, *seconds = await _both(
-        api, Model.EMBED, [it.encode() for it in texts], libraries.embed, texts
+    places, texts = zip(*sorted(inputs.texts().items(), key=lambda item: len(item[1])), strict=True)
+    ours, theirs, our_seconds, their_seconds = await _both(
+        api, Model.EMBED, [it.encode() for it in texts], libraries.embed, list(texts)
     )
-    exact = SentenceTransformer(EMBEDDER, device="cpu", model_kwargs={"dtype": "float32"}).encode(
-        texts[::10], normalize_embeddings=True
-    )
-    ours = np.frombuffer(b"".join(ours), np.float32).reshape(len(texts), -1)
-    least = [(exact * side[::10]).sum(axis=1).min() for side in (ours, theirs)]
+    for batch_size in (4, 32):
+        libraries.embed(list(texts), batch_size)
+        with Stopwatch() as watch:
+            libraries.embed(list(texts), batch_size)
+        their_seconds = min(their_seconds, watch.seconds)
+    exact = SentenceTransformer(EMBEDDER, device="cpu", model_kwargs={"dtype": "float32"})
+    plain, ours = exact.encode(list(texts)), np.frombuffer(b"".join(ours), np.float32).reshape(len(texts), -1)
+    least = [(plain * side).sum(axis=1).min() for side in (ours, theirs)]
     quality = f"Least cosine with float32: {least[0]:.4f} and {least[1]:.4f}"
-    versus(f"Embedding {len(texts)} pages", *seconds, "sentence-transformers", quality)
+    versus(f"Embedding {len(texts)} pages", our_seconds, their_seconds, "sentence-transformers", quality)
+
+    def is_found(question, scores):
+        best = {places[at] for at in np.argsort(-scores)[:TOP]}
+        return any((question["deck"], page) in best for page in question["pages"])
+
+    outcomes = Counter()
+    for question in inputs.all_questions:
+        query = np.frombuffer(await api.service.embedder.embed(question["question"]), np.float32)
+        outcomes[
+            is_found(question, ours @ query), is_found(question, plain @ exact.encode(question["question"]))
+        ] += 1
+    print(
+        f"  Of {outcomes.total()} questions, by vectors alone in the top {TOP}: "
+        f"{outcomes[True, True]} for both, {outcomes[True, False]} only in int8, "
+        f"{outcomes[False, True]} only in float32"
+    )
 
 
 async def ocr(api, inputs, libraries):
@@ -71,32 +91,19 @@ async def ocr(api, inputs, libraries):
     versus(f"OCR of {len(jpegs)} whole slides", *seconds, "RapidOCR", quality)
 
 
-async def describe(api, inputs, libraries):
-    jpegs = inputs.pictures(512, PICTURES)
-    ours, theirs, *seconds = await _both(api, Model.DESCRIBE, jpegs, libraries.describe, jpegs)
-    with pymupdf.open(stream=inputs.deck) as deck:
-        slides = libraries.embed([page.get_text() for page in deck if has_figure(page)][:PICTURES])
-    likeness = [
-        (libraries.embed(side) * slides).sum(axis=1).mean() for side in ([it.decode() for it in ours], theirs)
-    ]
-    quality = f"Mean cosine of a description with its slide's text: {likeness[0]:.3f} and {likeness[1]:.3f}"
-    versus(f"Describing {len(jpegs)} slides", *seconds, "batched transformers", quality)
-
-
 async def speech(api, inputs, libraries):
     (text, samples), key = inputs.speech, unit(1, "https://speech.example")
     source = await api.upload(inputs.recording, key.base_url)
     with Stopwatch() as ours:
         await api.publish(source, unit=key)
     our_errors = error_rate([text], [" ".join(segment.text for segment in (await api.unit(key)).transcript)])
-    for name in PEER_WHISPERS:
-        transcribe = libraries.whispers[name]
+    for name, transcribe in libraries.transcribers.by_name.items():
         transcribe(samples[: 10 * RATE])
         with Stopwatch() as theirs:
             heard = transcribe(samples)
         quality = f"Word errors {our_errors:.1%} and {error_rate([text], [heard]):.1%}"
         work = f"{len(samples) / RATE:.0f} s of speech, for us the whole job"
-        versus(work, ours.seconds, theirs.seconds, f"faster-whisper int8 ({name})", quality)
+        versus(work, ours.seconds, theirs.seconds, name, quality)
 
 
 def _words(text):

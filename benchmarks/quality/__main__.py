@@ -26,7 +26,7 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks.quality")
 parser.add_argument("corpus", type=Path, help="see docs/quality.md for its layout")
 parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
 parser.add_argument("--mavils", type=Path, metavar="DIR", help="a checkout of andererka/MaViLS")
-parser.add_argument("--no-peer", action="store_true", help="speech: leave out faster-whisper")
+parser.add_argument("--no-peer", action="store_true", help="speech: leave out the peers")
 parser.add_argument("--seed", type=int, default=100)
 options = parser.parse_args()
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from tests.support.api import unit
 
-STAGES = {"text layer": ["ocr", "describe"], "with OCR": ["describe"], "with descriptions": []}
+STAGES = {"text layer": ["ocr"], "with OCR": []}
 TOP = 5
 
 

@@ -1,8 +1,7 @@
-"""Word error rates, ours and faster-whisper's with the same model."""
+"""Word error rates, ours and the peers', and text that is invented where nobody speaks."""
 
 import asyncio
 import json
-import os
 import re
 import time
 import unicodedata
@@ -11,23 +10,12 @@ from functools import partial
 import jiwer
 import numpy as np
 
-from tests.support.media import RATE, recording, samples_of
+from benchmarks.quality.transcribers import Transcribers
+from tests.support.media import RATE, music, noise, recording, samples_of
 
-MODEL = "openai/whisper-base"
 PAUSES = [0.4, 1, 2, 5, 12]
 QUIETEST_DB = 30
 JOININGS = 2
-# Each is tried, and the best in each column is the one to beat.
-PEER_SETTINGS = {
-    "defaults": (False, {}),
-    "voice filter": (False, {"vad_filter": True}),
-    "voice filter, multilingual, unconditioned": (
-        False,
-        {"vad_filter": True, "multilingual": True, "condition_on_previous_text": False},
-    ),
-    "batched": (True, {"multilingual": True}),
-    "batched, greedy": (True, {"multilingual": True, "beam_size": 1}),
-}
 
 
 def clips_in(corpus):
@@ -54,24 +42,6 @@ def error_rate(references, heard):
     return jiwer.wer([*map(plain, references)], [*map(plain, heard)])
 
 
-def peers(folder, names=PEER_SETTINGS):
-    """By name, a function from samples to text."""
-    from ctranslate2.converters import TransformersConverter
-    from faster_whisper import BatchedInferencePipeline, WhisperModel
-
-    converted = str(folder / "faster-whisper")
-    TransformersConverter(MODEL, copy_files=["tokenizer.json"]).convert(converted, force=True)
-    model = WhisperModel(converted, compute_type="int8", cpu_threads=len(os.sched_getaffinity(0)))
-
-    def transcriber(batched, options):
-        engine = BatchedInferencePipeline(model) if batched else model
-        return lambda samples: " ".join(
-            it.text for it in engine.transcribe(samples / np.float32(32768), **options)[0]
-        )
-
-    return {name: transcriber(*PEER_SETTINGS[name]) for name in names}
-
-
 async def run(serve, folder, options):
     clips, sets = clips_in(options.corpus), {}
     for language in sorted({clip[0] for clip in clips}):
@@ -94,5 +64,15 @@ async def run(serve, folder, options):
             return "" if job.error.reason else " ".join(it.text for it in (await api.unit()).transcript)
 
         await report("ours", ours)
-    for name, peer in ({} if options.no_peer else peers(folder)).items():
-        await report(f"faster-whisper int8, {name}", partial(asyncio.to_thread, peer))
+        unspoken = [noise(60, loudness=level) for level in (10, 300, 10_000)] + [
+            music(60, seed) for seed in (0, 1)
+        ]
+        unspoken += map(samples_of, sorted(options.corpus.glob("unspoken/*")))
+        invented = [word for samples in unspoken for word in (await ours(samples)).split()]
+        minutes = sum(map(len, unspoken)) / RATE / 60
+        print(
+            f"Words invented for {minutes:.0f} minutes of hiss, noise and music: {len(invented)}",
+            *invented[:20],
+        )
+    for name, peer in ({} if options.no_peer else Transcribers(folder).by_name).items():
+        await report(name, partial(asyncio.to_thread, peer))
