@@ -5,7 +5,9 @@
 ARG TRITON_IMAGE=nvcr.io/nvidia/tritonserver:24.12-py3
 
 FROM ${TRITON_IMAGE} AS gpu
-RUN apt-get update && apt-get install -y --no-install-recommends python3-venv tini && rm -rf /var/lib/apt/lists/* \
+# The vision model's fast kernels are compiled when it loads, with gcc and Python's headers.
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev python3-dev python3-venv tini \
+    && rm -rf /var/lib/apt/lists/* \
     && python3 -m venv /venv && /venv/bin/pip install --no-cache-dir 'uv~=0.14.0' \
     && useradd --uid 10001 ingest && install -d -o ingest /data /models
 COPY . /source

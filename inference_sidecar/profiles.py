@@ -31,11 +31,11 @@ def _large_models(describer: str) -> dict[Model, dict[str, str]]:
             "summary_prompt": SUMMARY_PROMPT,
             "max_tokens": str(DESCRIPTION_TOKENS),
             "processor_options": "{}",
-            "int8": "",
+            "layers": "plain",  # also when a CPU stands in for the GPU
             "image_size": "1024",
             "slides": "all",
         },
-        Model.TRANSCRIBE: {"fallback": "openai/whisper-large-v3-turbo", "beams": "1"},
+        Model.TRANSCRIBE: {"fallback": "openai/whisper-large-v3-turbo", "beams": "1", "layers": "plain"},
     }
 
 

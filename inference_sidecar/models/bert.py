@@ -4,10 +4,12 @@ It needs no torch, which would take seconds to import and half a gigabyte in eac
 """
 
 import json
+import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  # teaches numpy the checkpoint's bfloat16
+import ml_dtypes  # also lets safetensors read bfloat16
 import numpy as np
 import sentencepiece
 from numpy.typing import NDArray
@@ -22,6 +24,7 @@ WEIGHTS_FILE = "model.safetensors"
 WORDS = "embeddings.word_embeddings.weight"
 START, END, UNKNOWN = 0, 2, 3
 FIRST_POSITION = 2
+CACHED_ROWS = 10_000
 # With 7 bits, a CPU without VNNI cannot overflow, so all CPUs give the same vectors.
 WEIGHT_LEVELS = 63
 # A layer norm's gains make a few channels huge, and the others would be left with few levels.
@@ -40,7 +43,7 @@ class Int8Encoder:
         with safe_open(folder / WEIGHTS_FILE, "numpy", backend="pread") as file:
             names = set(file.keys()) - {WORDS}
             weights = {name: file.get_tensor(name).astype(np.float32) for name in names}
-        self._words = _mapped(folder / WEIGHTS_FILE, WORDS)  # nine tenths of the weights, and seldom all read
+        self._words = _Table(folder / WEIGHTS_FILE, WORDS)  # nine tenths of the weights
         self._places = (
             weights["embeddings.position_embeddings.weight"][FIRST_POSITION:]
             + weights["embeddings.token_type_embeddings.weight"][0]
@@ -53,18 +56,28 @@ class Int8Encoder:
 
     def first_state(self, text: str, switch: Switch) -> Array:
         tokens = self.tokens(text)
-        embedded = self._words[tokens].astype(np.float32) + self._places[: len(tokens)]
+        embedded = self._words.rows(tokens) + self._places[: len(tokens)]
         return self._session.run(embedded[None], switch)[0, 0]
 
 
-def _mapped(file: Path, name: str) -> Array:
-    """Map one tensor of a safetensors file, so that only the rows that are read take memory."""
-    with file.open("rb") as opened:
-        header = json.loads(opened.read(size := int.from_bytes(opened.read(8), "little")))[name]
-    dtype = {"BF16": "bfloat16", "F16": "float16", "F32": "float32"}[header["dtype"]]
-    return np.asarray(
-        np.memmap(file, dtype, "r", 8 + size + header["data_offsets"][0], tuple(header["shape"]))
-    )
+class _Table:
+    """A matrix in a safetensors file, read row by row. Mapped, most of it would soon count as ours."""
+
+    def __init__(self, file: Path, name: str) -> None:
+        self._file = file.open("rb")
+        size = int.from_bytes(self._file.read(8), "little")
+        header = json.loads(self._file.read(size))[name]
+        self._start = 8 + size + header["data_offsets"][0]
+        self._dtype = np.dtype({"BF16": ml_dtypes.bfloat16, "F32": np.float32}[header["dtype"]])
+        self._row_bytes = header["shape"][1] * self._dtype.itemsize
+        self._row = lru_cache(CACHED_ROWS)(self._read)
+
+    def _read(self, row: int) -> bytes:
+        return os.pread(self._file.fileno(), self._row_bytes, self._start + row * self._row_bytes)
+
+    def rows(self, numbers: list[int]) -> Array:
+        joined = np.frombuffer(b"".join(map(self._row, numbers)), self._dtype)
+        return joined.astype(np.float32).reshape(len(numbers), -1)
 
 
 class _Graph:

@@ -109,7 +109,7 @@ class Describer:
         return before + encode(item.decode(), split_special_tokens=True)[:MAX_MATERIAL_TOKENS] + after
 
     def _text(self, tokens: list[int]) -> str:
-        text = " ".join(self._processor.decode(tokens, skip_special_tokens=True).split())
+        text = self._processor.decode(tokens, skip_special_tokens=True).strip()
         return whole_sentences(text) if len(tokens) >= self._max_tokens else text
 
 

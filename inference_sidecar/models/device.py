@@ -21,6 +21,8 @@ class Device:
     def __init__(self, parameters: Mapping[str, str]) -> None:
         self._share = float(parameters.get("gpu_share", 0))
         self.is_gpu = bool(self._share)
+        self.is_like_gpu = self.is_gpu or parameters.get("layers") == "plain"
+        self.uses_onednn = cpu.HAS_ONEDNN and not self.is_like_gpu
         if self.is_gpu:
             cuda.require_usable()
             has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)

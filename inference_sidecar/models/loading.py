@@ -26,7 +26,7 @@ def load(model_class: Any, folder: str, device: Device, in_int8: str = "") -> An
 
 
 def prepared(model: Any, device: Device, in_int8: str = "") -> Any:
-    if not device.is_gpu and cpu.HAS_ONEDNN:
+    if device.uses_onednn:
         cpu.pack(model, in_int8)
         model.set_attn_implementation(cpu.ATTENTION)
         memory.release()

@@ -6,6 +6,7 @@ way is up for each line alone.
 
 import io
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -32,7 +33,7 @@ SMALLEST_DETECTION = 192
 LINE_HEIGHT = 48
 WIDTH_STEP = 16
 NARROWING = 0.75  # letters read as well a little narrower, and the time goes with the width
-WIDEST_LINE = 3200
+WIDEST_LINE, RUN_WIDTH = 3200, 256
 SURE, LEGIBLE = 0.9, 0.75
 LINES_TRIED = 3
 PICTURES_AT_ONCE = 2  # one is decoded and cut while the other is in a model; each takes 150 MB
@@ -41,7 +42,7 @@ PICTURES_AT_ONCE = 2  # one is decoded and cut while the other is in a model; ea
 class Recogniser:
     def __init__(self, parameters: Mapping[str, str]) -> None:
         cv2.setNumThreads(1)
-        self._detector = Session(FOLDER / parameters["detector"], threads=CORES)
+        self._detector = Session(FOLDER / parameters["detector"], threads=max(1, CORES // PICTURES_AT_ONCE))
         self._reader = Session(FOLDER / parameters["reader"], threads=1)
         self._picture_threads = ThreadPoolExecutor(PICTURES_AT_ONCE)
         self._line_threads = ThreadPoolExecutor(CORES)
@@ -109,13 +110,26 @@ class Recogniser:
         return int(sideways) + 2 * is_flipped
 
     def _read(self, crops: list[Pixels], switch: Switch) -> list[tuple[str, float]]:
-        def read_one(crop: Pixels) -> tuple[str, float]:
-            height, width = crop.shape[:2]
-            steps = max(2, round(NARROWING * width * LINE_HEIGHT / height / WIDTH_STEP))
-            size = (min(WIDEST_LINE, WIDTH_STEP * steps), LINE_HEIGHT)
-            return self._spell(self._reader.run(_normalised(cv2.resize(crop, size)[None]), switch)[0])
+        """Read the lines side by side. Short ones of equal width share a run, and need no padding."""
+        by_width = defaultdict(list)
+        for line, crop in enumerate(crops):
+            steps = max(2, round(NARROWING * crop.shape[1] * LINE_HEIGHT / crop.shape[0] / WIDTH_STEP))
+            by_width[min(WIDEST_LINE, WIDTH_STEP * steps)].append(line)
 
-        return list(self._line_threads.map(read_one, crops))
+        def read_together(width: int, lines: list[int]) -> dict[int, tuple[str, float]]:
+            pixels = np.stack([cv2.resize(crops[line], (width, LINE_HEIGHT)) for line in lines])
+            return dict(
+                zip(lines, map(self._spell, self._reader.run(_normalised(pixels), switch)), strict=True)
+            )
+
+        runs = [
+            self._line_threads.submit(read_together, width, lines[start : start + count])
+            for width, lines in sorted(by_width.items(), reverse=True)
+            for count in [max(1, RUN_WIDTH // width)]
+            for start in range(0, len(lines), count)
+        ]
+        read = {line: reading for run in runs for line, reading in run.result().items()}
+        return [read[line] for line in range(len(crops))]
 
     def _spell(self, probabilities: Pixels) -> tuple[str, float]:
         best = probabilities.argmax(axis=1)

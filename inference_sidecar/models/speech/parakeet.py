@@ -1,5 +1,6 @@
 """Samples to timed words with Parakeet, a transducer that also says how long each token lasts."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -21,8 +22,7 @@ from inference_sidecar.models.speech.conformer import load_in_int8
 from inference_sidecar.models.speech.timing import Token, Written, words_of
 
 LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk"
-# On a CPU, one window at a time costs no speed, and lets a cancelled one stop alone.
-ENCODED_AT_ONCE = {"cpu": 1, "cuda": 32}
+ENCODED_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Parakeet:
         self._device, self._recorder = device, recorder
         # The multilingual checkpoint has tokens for languages, though it never writes them.
         self.languages = LANGUAGES.split() if "<|de|>" in self._tokenizer.get_vocab() else ["en"]
-        self._network = Network(model, in_int8=not device.is_gpu and cpu.HAS_ONEDNN)
+        self._network = Network(model, in_int8=device.uses_onednn)
         model.decoder = model.joint = None  # the network has taken their weights
         self._frame_seconds = (
             self._extractor.hop_length * model.encoder.config.subsampling_factor / SAMPLE_RATE
@@ -51,14 +51,16 @@ class Parakeet:
 
     @classmethod
     def load(cls, folder: str, device: Device) -> "Parakeet":
-        if device.is_gpu or not cpu.HAS_ONEDNN:
-            model = load(ParakeetForTDT, folder, device)
-        else:
+        if device.uses_onednn:
             model = cancellable(load_in_int8(Path(folder), device.dtype), device)
+        else:
+            model = load(ParakeetForTDT, folder, device)
         return cls(model, AutoProcessor.from_pretrained(folder), device, recorder_for(model))
 
     def write(self, batch: Batch, samples: Mapping[int, NDArray[Any]]) -> dict[int, Written]:
-        rows, size = sorted(samples, key=lambda row: len(samples[row])), ENCODED_AT_ONCE[self._device.name]
+        rows = sorted(samples, key=lambda row: len(samples[row]))
+        # On a CPU, one window at a time costs no speed, and lets a cancelled one stop alone.
+        size = ENCODED_AT_ONCE if self._device.is_like_gpu else 1
         encoded: dict[int, Tensor] = {}
         for start in range(0, len(rows), size):
             encoded |= batch.attempt(rows[start : start + size], partial(self._encode, samples)) or {}
@@ -146,6 +148,8 @@ class Decoder:
 
     def step(self) -> list[Step]:
         rows = self._slots.gathered(self._replay(self._counters)).tolist()
+        if any(math.isnan(row[-1]) for row in rows):  # as when float16 overflows
+            raise FloatingPointError("Parakeet's output is not finite.")
         return [
             Step(int(token), int(frame), int(frames), sureness) for token, frame, frames, sureness in rows
         ]

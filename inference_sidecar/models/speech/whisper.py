@@ -12,7 +12,6 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from inference_sidecar.batch import Batch
 from inference_sidecar.contract import SAMPLE_RATE
-from inference_sidecar.models import cpu
 from inference_sidecar.models.device import Device
 from inference_sidecar.models.loading import leave_on_disk, load
 from inference_sidecar.models.replay import Recorder, recorder_for
@@ -69,7 +68,7 @@ class Whisper:
     @classmethod
     def load(cls, folder: str, device: Device, beams: int, expected_languages: Collection[str]) -> "Whisper":
         model = load(WhisperForConditionalGeneration, folder, device, in_int8=".")
-        if not device.is_gpu and cpu.HAS_ONEDNN:
+        if device.uses_onednn:
             leave_on_disk(model, "model.decoder.embed_tokens.weight", folder)
         processor = WhisperProcessor.from_pretrained(folder)
         return cls(model, processor, beams, MAX_TOKENS, expected_languages, recorder_for(model))

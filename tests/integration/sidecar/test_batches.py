@@ -1,11 +1,16 @@
 """What all the large models share: cutting loops, recorded steps, parts that fit, and the CPU's cores."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 from inference_sidecar import cores
 from inference_sidecar.batch import Batch
+from inference_sidecar.contract import SidecarError
+from inference_sidecar.models import kernels
 from inference_sidecar.models.decoding import looping_tail
 from inference_sidecar.models.device import Device, in_parts
 from inference_sidecar.models.replay import CannotRecord, Replay
@@ -75,3 +80,17 @@ def test_models_that_see_the_same_free_memory_do_not_plan_with_it_twice(monkeypa
     assert 0.7 * free < sum(map(room, weights)) < free
     free = 1000  # another program has taken the rest
     assert room("0.68") < free
+
+
+def test_a_model_that_is_meant_for_the_gpu_never_loads_on_the_cpu():
+    if torch.cuda.is_available():
+        pytest.skip("this machine's GPU works")
+    with pytest.raises(SidecarError, match="cannot use the GPU"):
+        Device({"gpu_share": "0.5"})
+
+
+def test_fast_kernels_that_fail_their_trial_give_way_to_the_reference_ones(monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "fla", object())
+    kernels.choose(SimpleNamespace(is_gpu=True, name="cpu", dtype=torch.float32))
+
+    assert (sys.modules["fla"], "Using slow reference kernels" in caplog.text) == (None, True)

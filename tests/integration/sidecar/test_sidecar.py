@@ -103,7 +103,7 @@ async def test_a_cancelled_request_that_is_still_queued_is_never_computed(triton
 
 
 async def test_a_query_overtakes_ingestion(triton, toys):
-    batches = [([f"passage {batch} {row}".encode() for row in range(8)], {}) for batch in range(6)]
+    batches = [([f"passage {batch} {row}".encode() for row in range(16)], {}) for batch in range(6)]
     blocker, calls = await queue_behind_a_busy_model(
         triton, toys, Model.EMBED, [*batches, ([b"query"], {"urgent": True})]
     )

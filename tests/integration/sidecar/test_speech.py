@@ -178,7 +178,6 @@ def test_our_parakeet_in_int8_gives_the_states_and_the_text_of_transformers(defa
 @torch.inference_mode()
 def test_the_gpu_s_path_gives_parakeet_the_tokens_of_generate_while_windows_leave(tmp_path, monkeypatch):
     """A padded batch, plain layers and a recorded step, with random weights."""
-    monkeypatch.setattr("inference_sidecar.models.cpu.HAS_ONEDNN", False)
     monkeypatch.setattr("inference_sidecar.models.cpu.HAS_BFLOAT16", False)
     folder = checkpoints.parakeet(tmp_path)
     model, processor = ParakeetForTDT.from_pretrained(folder), AutoProcessor.from_pretrained(folder)
@@ -189,7 +188,7 @@ def test_the_gpu_s_path_gives_parakeet_the_tokens_of_generate_while_windows_leav
     plain = [
         [it for it in row.sequences[0].tolist() if it != model.config.blank_token_id] for row in generated
     ]
-    parakeet, recorded = Parakeet(model, processor, Device({}), traced), traced.count
+    parakeet, recorded = Parakeet(model, processor, Device({"layers": "plain"}), traced), traced.count
     steps = parakeet.decode(Batch([b""] * 3), parakeet._encode(samples, [0, 1, 2]))
 
     assert [[step.token for step in steps[row]] for row in samples] == plain
