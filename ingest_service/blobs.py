@@ -3,12 +3,12 @@
 import hashlib
 import os
 import uuid
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import obstore
 from obstore.exceptions import BaseError
@@ -21,7 +21,11 @@ from ingest_service.ledger.database import Ledger
 from ingest_service.settings import MIB, Settings
 from ingest_service.tasks import blocking
 
+if TYPE_CHECKING:
+    from obstore import GetOptions
+
 FORMAT_FOLDER = "v1"
+RETRY_SECONDS = 15  # for a store that does not answer
 
 
 class Blobs:
@@ -35,11 +39,11 @@ class Blobs:
             self._store = (
                 LocalStore(self._folder, mkdir=True)
                 if self._folder
-                else from_url(location, retry_config={"retry_timeout": timedelta(seconds=15)})
+                else from_url(location, retry_config={"retry_timeout": timedelta(seconds=RETRY_SECONDS)})
             )
 
     async def identity(self) -> str:
-        """A random name, by which replicas can tell that they share this store."""
+        """Return a random name, by which replicas can tell that they share this store."""
         with _store_errors():
             try:
                 found = await obstore.get_async(self._store, "identity")
@@ -51,7 +55,7 @@ class Blobs:
             return bytes(await found.bytes_async()).decode()
 
     async def put(self, tenant: str, pieces: AsyncIterable[bytes]) -> tuple[str, int]:
-        """Store a file. Returns its hash and size."""
+        """Store a file. Return its hash and size."""
         digest = hashlib.sha256()
         size = 0
 
@@ -85,18 +89,50 @@ class Blobs:
 
     @asynccontextmanager
     async def local_file(self, tenant: str, source: Source) -> AsyncIterator[Path]:
+        """Yield a path at which the stored file can be read for as long as the block lasts."""
         name = await self._ledger.read(artifacts.blob_name, artifacts.key_for(tenant, source.sha256))
         if name is None:
             raise missing(source.name)
+        async with self._local(name) as path:
+            yield path
+
+    async def unnamed_hashes(self, tenant: str, job_id: str, named: Collection[str]) -> AsyncIterator[str]:
+        """Yield the hashes of a job's files other than `named`: those that it fetched from links."""
+        known = {artifacts.key_for(tenant, sha256) for sha256 in named}
+        for key, name in await self._ledger.read(artifacts.blobs_of, job_id):
+            if key not in known:
+                async with self._local(name) as path:
+                    with _store_errors():
+                        sha256 = await blocking(_hash_of, path)
+                yield sha256
+
+    @asynccontextmanager
+    async def _local(self, name: str) -> AsyncIterator[Path]:
         if self._folder:
             yield self._folder / name
             return
         with NamedTemporaryFile(dir=self._scratch) as file:
             with _store_errors():
-                async for piece in await obstore.get_async(self._store, name):
-                    await blocking(file.write, piece)
+                await self._download(name, file)
                 file.flush()
             yield Path(file.name)
+
+    async def _download(self, name: str, file: IO[bytes]) -> None:
+        """Fetch an object, and resume after each timeout or break for as long as data keeps coming.
+
+        The client allows one request 30 s, and itself resumes only within `RETRY_SECONDS` of its start.
+        """
+        while True:
+            offset = file.tell()
+            try:
+                rest: GetOptions = {"range": {"offset": offset}} if offset else {}
+                answer = await obstore.get_async(self._store, name, options=rest)
+                async for piece in answer.stream(min_chunk_size=MIB):
+                    await blocking(file.write, piece)
+                return
+            except (OSError, BaseError):
+                if file.tell() == offset:
+                    raise
 
     async def remove_abandoned(self) -> None:
         for name in await self._ledger.read(artifacts.abandoned_blobs):
@@ -107,6 +143,11 @@ class Blobs:
 
 def missing(name: str) -> IngestError:
     return IngestError(Reason.SOURCE_NOT_FOUND, f"{name} is not stored for this base URL. Upload it again.")
+
+
+def _hash_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _flush_to_disk(path: Path) -> None:

@@ -80,6 +80,9 @@ class Settings(BaseSettings):
     )
 
     ledger_url: SecretStr | None = Field(None, description="`postgresql://...` in place of SQLite")
+    ledger_listen_url: SecretStr | None = Field(
+        None, description="The same database for `LISTEN`, if `LEDGER_URL` is pooled by transaction"
+    )
     blobs_url: str | None = Field(None, description="A shared folder or `s3://bucket/prefix`")
     weaviate_url: str | None = Field(None, description="Weaviate's HTTP address, in place of SQLite")
     weaviate_grpc_port: int = Field(50051, description="Weaviate's gRPC port on the same host")
@@ -213,8 +216,9 @@ class Settings(BaseSettings):
                     tenant_of(credential.base_url)
             except IngestError as error:
                 raise ValueError(f"In LECTURE_INGEST_{name}, {error}") from None
-        if self.ledger_url and not self.ledger_url.get_secret_value().startswith("postgresql://"):
-            raise ValueError("LECTURE_INGEST_LEDGER_URL must start with postgresql://.")
+        for name, url in (("LEDGER_URL", self.ledger_url), ("LEDGER_LISTEN_URL", self.ledger_listen_url)):
+            if url and not url.get_secret_value().startswith("postgresql://"):
+                raise ValueError(f"LECTURE_INGEST_{name} must start with postgresql://.")
         if self.role != "all" and not self.ledger_url:
             raise ValueError("Separate roles share a PostgreSQL ledger. Set LECTURE_INGEST_LEDGER_URL.")
         if self.weaviate_url and not (self.embed_model or self.embed_endpoint):

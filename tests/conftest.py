@@ -11,6 +11,7 @@ from tests.support.fake_weaviate import FakeWeaviate
 from tests.support.iris import Iris
 from tests.support.local import local_service
 from tests.support.postgres import PG_CTL, Postgres
+from tests.support.processes import free_port
 from tests.support.site import Site
 from tests.support.toy_sidecar import ToySidecar
 
@@ -94,6 +95,29 @@ async def start(serve):
     """Like `serve`, but the service lasts until the test ends."""
     async with AsyncExitStack() as stack:
         yield lambda **settings: stack.enter_async_context(serve(**settings))
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    """moto's S3 server with the bucket `lectures`, and the variables that lead to it."""
+    import boto3  # these two are slow to import
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
+    server.start()
+    for name, value in {
+        "ACCESS_KEY_ID": "test",
+        "SECRET_ACCESS_KEY": "test",
+        "DEFAULT_REGION": "us-east-1",
+        "ALLOW_HTTP": "true",
+        "ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "EC2_METADATA_DISABLED": "true",
+    }.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    server.port, server.bucket = port, boto3.resource("s3").create_bucket(Bucket="lectures")
+    yield server
+    server.bucket.objects.delete()  # all of moto's servers in a process share their buckets
+    server.stop()
 
 
 @pytest.fixture

@@ -119,8 +119,10 @@ class Service:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._deregister)
             pause = min(1, settings.dead_seconds / 10)
-            relay = [ledger.signals.relay(ledger.url)] if ledger.is_postgres else []
-            await stack.enter_async_context(in_background(repeat(self.reaper.heartbeat, pause), *relay))
+            await stack.enter_async_context(in_background(repeat(self.reaper.heartbeat, pause)))
+            if settings.ledger_url:
+                url = (settings.ledger_listen_url or settings.ledger_url).get_secret_value()
+                await stack.enter_async_context(in_background(ledger.signals.relay(url)))
             if works:
                 stack.push_async_callback(self.worker.drain)  # jobs that began as DBOS stopped
                 await stack.enter_async_context(self.queue.served_by(self.replica, self.worker.run_unit))

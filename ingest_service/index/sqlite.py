@@ -22,7 +22,7 @@ from ingest_service.domain.errors import IngestError, Reason, refuse_newer
 from ingest_service.domain.lecture import Passage, PassageKind
 from ingest_service.domain.unit import UnitKey
 from ingest_service.index.base import Index, Match, Matches, Publication, Query, Row, row_id
-from ingest_service.ledger.database import configure_sqlite
+from ingest_service.ledger.engines import configure_sqlite
 from ingest_service.ledger.locks import Permit
 from ingest_service.tasks import blocking
 

@@ -20,6 +20,7 @@ from ingest_service.domain.errors import LedgerUnavailable
 from ingest_service.domain.unit import UnitKey
 from ingest_service.ledger import signals
 from ingest_service.ledger.database import Ledger, Transaction
+from ingest_service.ledger.engines import create_engine, one_replica_at_a_time
 from ingest_service.tasks import blocking
 
 APPLICATION = "lecture-ingest"
@@ -28,6 +29,7 @@ VERSION = "1"
 # Stored with every entry, so they cannot be renamed.
 QUEUE, WORKFLOW, STEP = "turns", "turn", "run"
 POLL_SECONDS = 0.5
+POOL_SIZE = 4
 # DBOS counts a workflow as running for a moment after it has returned.
 WAKE_DELAYS = (0.004, 0.015, 0.05, 0.15)
 FINISHED = ["SUCCESS", "ERROR"]
@@ -50,7 +52,9 @@ class Queue:
         """Create the queue. Each tenant is a partition, and a free slot goes to a random one with work."""
 
         def register() -> None:
-            DBOS.migrate(self._ledger.url)
+            # DBOS has a lock of its own, but that belongs to a session, which a pooler does not keep.
+            with one_replica_at_a_time(self._ledger.engine, "queue migration"):
+                DBOS.migrate(self._ledger.url)
             if slots:
                 self._client.register_queue(
                     QUEUE,
@@ -96,6 +100,7 @@ class Queue:
             for delay in WAKE_DELAYS:
                 loop.call_later(delay, wake)
 
+        engine = create_engine(self._ledger.url, POOL_SIZE) if self._ledger.is_postgres else None
         DBOS(
             config={
                 "name": APPLICATION,
@@ -106,9 +111,9 @@ class Queue:
                 "enable_otlp": False,
                 "run_migrations": False,
                 "notification_listener_polling_interval_sec": 0.2,  # stopping waits for one poll
-                "sys_db_pool_size": 4,
-                "sys_db_idle_transaction_timeout_sec": 3,
-                "db_engine_kwargs": {"pool_pre_ping": True},
+                "sys_db_pool_size": POOL_SIZE,
+                "system_database_engine": engine,
+                "use_listen_notify": False,  # we use none of its notifications
                 "log_level": logging.getLevelName(logging.ERROR),
             }
         )
@@ -121,6 +126,8 @@ class Queue:
             serving = False
             await self._until_recorded(replica)
             await blocking(lambda: DBOS.destroy(destroy_registry=True))
+            if engine:
+                engine.dispose()
             loop.set_default_executor(ThreadPoolExecutor())  # DBOS had put in its own
 
     async def _until_recorded(self, replica: str) -> None:

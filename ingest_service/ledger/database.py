@@ -1,6 +1,5 @@
 """Transactions on the ledger, off the event loop."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ingest_service.domain.errors import LedgerUnavailable
 from ingest_service.domain.events import Event
+from ingest_service.ledger.engines import create_engine, lock_number
 from ingest_service.ledger.signals import CHANNEL, Signals
 from ingest_service.tasks import blocking, uninterrupted
 
@@ -22,12 +22,6 @@ THREADS = 4
 SLOW_FAILURE_SECONDS = 1.5
 # The second is what a PostgreSQL standby answers to a write during a failover.
 OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError)
-POSTGRES_OPTIONS = {
-    "connect_timeout": 2,
-    "tcp_user_timeout": 5000,
-    # A replica that stalls inside a transaction must not keep its locks.
-    "options": "-c idle_in_transaction_session_timeout=3000",
-}
 
 
 class Transaction:
@@ -46,8 +40,7 @@ class Transaction:
     def serialise(self, name: str) -> None:
         """Wait for other transactions that gave this name. SQLite has one writer anyway."""
         if self.is_postgres and name not in self._held:
-            number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-            self.execute(sa.select(sa.func.pg_advisory_xact_lock(number)))
+            self.execute(sa.select(sa.func.pg_advisory_xact_lock(lock_number(name))))
             if not self._held:  # one time for the whole transaction, in the order of its first lock
                 self.now = time.time()
             self._held.add(name)
@@ -75,17 +68,7 @@ class Ledger:
         self.subscribers: list[Subscriber] = []
         self._outage = (0.0, "")  # until when calls are refused untried, and why
         self.is_postgres = not url.startswith("sqlite")
-        if self.is_postgres:
-            self.engine = sa.create_engine(
-                sa.make_url(url).set(drivername="postgresql+psycopg"),
-                connect_args=POSTGRES_OPTIONS,
-                pool_size=2 * THREADS,
-                pool_pre_ping=True,
-                hide_parameters=True,
-            )
-        else:
-            self.engine = sa.create_engine(url, pool_size=2 * THREADS, hide_parameters=True)
-            sa.event.listen(self.engine, "connect", lambda connection, _: configure_sqlite(connection))
+        self.engine = create_engine(url, pool_size=2 * THREADS)
         self._readers = ThreadPoolExecutor(THREADS, "ledger-read")
         # Waiting in this pool is quicker than sleeping in SQLite's busy handler.
         self._writers = ThreadPoolExecutor(THREADS if self.is_postgres else 1, "ledger-write")
@@ -144,15 +127,3 @@ class Ledger:
                     self._outage = (now + SLOW_FAILURE_SECONDS, cause)
                 raise LedgerUnavailable(cause) from error
             raise
-
-
-def configure_sqlite(connection: Any) -> None:
-    connection.isolation_level = None
-    # FULL: after a power cut, the ledger must not forget a commit that the index has acted on.
-    for pragma in (
-        "busy_timeout=10000",
-        "journal_mode=WAL",
-        "synchronous=FULL",
-        "secure_delete=ON",
-    ):
-        connection.execute(f"PRAGMA {pragma}")

@@ -3,12 +3,14 @@
 A signal can be lost, so whoever waits for one also polls.
 """
 
-import asyncio
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 
 import psycopg
+
+from ingest_service.retries import FOR_STORE, retry
 
 CHANNEL = "lecture_ingest"
 
@@ -45,14 +47,15 @@ class Signals:
 
     async def relay(self, postgres_url: str) -> None:
         """Deliver other replicas' signals, for ever."""
-        while True:
-            with suppress(psycopg.Error):
-                async with await psycopg.AsyncConnection.connect(
-                    postgres_url, autocommit=True, connect_timeout=2, keepalives_idle=10
-                ) as connection:
-                    await connection.execute(f"LISTEN {CHANNEL}")
-                    async for notice in connection.notifies():
-                        sender, *topics = notice.payload.split()
-                        for topic in topics if sender != self.sender else ():
-                            self.deliver(topic)
-            await asyncio.sleep(0.2)
+        await retry(partial(self._listen, postgres_url), psycopg.Error, FOR_STORE)
+
+    async def _listen(self, postgres_url: str) -> None:
+        async with await psycopg.AsyncConnection.connect(
+            postgres_url, autocommit=True, connect_timeout=2, keepalives_idle=10
+        ) as connection:
+            await connection.execute(f"LISTEN {CHANNEL}")
+            async for notice in connection.notifies():
+                sender, _, topics = notice.payload.partition(" ")
+                if sender != self.sender:  # our own were delivered at the commit
+                    for topic in topics.split():
+                        self.deliver(topic)

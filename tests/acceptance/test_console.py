@@ -93,6 +93,7 @@ async def test_a_drop_on_a_running_job_shows_the_supersession_happen(console, pa
 
 async def test_a_keyboard_can_upload_see_an_error_and_cancel(console, page, toys):
     toys.hold("describe")
+    page.on("filechooser", lambda _: None)  # Playwright begins to intercept only a moment after this
     await page.goto(f"{console.http_address}/console/upload")
     await tab_to(page, page.locator("input[type=file]"))
     for name, content in (("cut.pdf", pdf("a")[:900]), ("whole.pdf", pdf("a"))):

@@ -3,9 +3,7 @@
 import signal
 from contextlib import AsyncExitStack
 
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from tests.support.api import Job, connected, refusal, unit
 from tests.support.media import pdf
@@ -145,22 +143,8 @@ async def test_a_stalled_replica_that_wakes_leaves_the_winner_alone_and_works_ag
     assert await stalled.topics() == {"new"}
 
 
-async def test_replicas_with_nothing_on_a_common_disk_share_weaviate_and_s3(
-    replica, shared, fake_iris, monkeypatch
-):
-    s3 = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
-    s3.start()
-    access = {
-        "ACCESS_KEY_ID": "test",
-        "SECRET_ACCESS_KEY": "test",
-        "DEFAULT_REGION": "us-east-1",
-        "ALLOW_HTTP": "true",
-    }
-    for name, value in (
-        access | {"ENDPOINT_URL": f"http://127.0.0.1:{port}", "EC2_METADATA_DISABLED": "true"}
-    ).items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    bucket = boto3.resource("s3").create_bucket(Bucket="lectures")
+async def test_replicas_with_nothing_on_a_common_disk_share_weaviate_and_s3(replica, shared, fake_iris, s3):
+    bucket = s3.bucket
     settings = shared | fake_iris.settings | {"blobs_url": "s3://lectures/files"}
     front = await replica("front", **settings, role="api")
     await replica("back", **settings, role="worker")
@@ -170,7 +154,6 @@ async def test_replicas_with_nothing_on_a_common_disk_share_weaviate_and_s3(
     assert len(list(bucket.objects.filter(Prefix="files/v1/"))) == 1
     await front.delete(purge=True)
     assert list(bucket.objects.filter(Prefix="files/v1/")) == []
-    s3.stop()
 
 
 async def test_a_replica_with_stores_of_its_own_is_refused(replica, shared, tmp_path):

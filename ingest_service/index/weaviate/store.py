@@ -1,12 +1,13 @@
 """The index in Weaviate."""
 
+import os
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import weaviate
-from weaviate.classes.init import Auth
+from weaviate.classes.init import AdditionalConfig, Auth, Proxies
 from weaviate.classes.query import Filter
 from weaviate.exceptions import UnexpectedStatusCodeError
 
@@ -30,10 +31,13 @@ SEARCHED_TEXT = {
 
 class WeaviateIndex(Index):
     def __init__(self, url: str, grpc_url: str, api_key: str | None = None) -> None:
+        # Unless told to read the environment, the HTTP client trusts only the public authorities.
+        has_own_authority = url.startswith("https://") and "SSL_CERT_FILE" in os.environ
         self._client = weaviate.use_async_with_custom(
             *_address(url),
             *_address(grpc_url),
             auth_credentials=Auth.api_key(api_key) if api_key else None,
+            additional_config=AdditionalConfig(trust_env=has_own_authority, proxies=Proxies()),
             skip_init_checks=True,  # one of them asks PyPI for the client's latest version
         )
         self.collections: dict[str, Collection] = {}

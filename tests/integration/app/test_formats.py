@@ -1,4 +1,4 @@
-"""Stored data opens in later releases, and can move to another index or embedding model."""
+"""Stored data opens in later releases."""
 
 import shutil
 import sqlite3
@@ -6,12 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from ingest_service.domain.errors import IngestError
 from ingest_service.ledger import units
 from tests.support.api import UNIT, Job, refusal, unit
-from tests.support.media import pdf, wav
-from tests.support.processes import ROOT, free_port, run
-from tests.support.toy_sidecar import ToySidecar
+from tests.support.media import pdf
+from tests.support.processes import ROOT, free_port
 
 
 def restore(data, version):
@@ -58,57 +56,3 @@ async def test_a_newer_index_is_refused(api):
         db.execute("PRAGMA user_version = 99")
 
     assert await refusal(api.search()) == ("FAILED_PRECONDITION", "FORMAT_TOO_NEW")
-
-
-@pytest.fixture
-async def filled(serve, tmp_path):
-    async with serve() as api:
-        await api.publish(pdf("a"), wav())
-        await api.publish(pdf("b"), unit=unit(2))
-        await api.hide([2])
-        await api.faq("exam")
-    return tmp_path / "data"
-
-
-async def assert_all_there(api):
-    hits = (await api.search("Topic exam")).hits
-    assert sorted((hit.unit_id, hit.page_number) for hit in hits) == [
-        (0, 0),
-        (1, 1),
-        (1, 3),
-        (2, 1),
-        (2, 2),
-        (2, 3),
-    ]
-
-
-async def test_reindex_moves_units_to_weaviate_without_a_model(filled, serve, toys, iris):
-    with pytest.raises(IngestError, match="reindex"):
-        async with serve(**iris.settings):
-            pass
-    calls = toys.calls()
-    done = run("reindex", "--data", filled, sidecar=toys.address, **iris.settings)
-
-    assert (done.returncode, toys.calls() - calls) == (0, 1), done.stderr  # the FAQ
-    async with serve(**iris.settings) as api:
-        await assert_all_there(api)
-    assert not any("p2" in text for text in iris.readable(UNIT))
-
-
-async def test_another_embedder_is_refused_until_reindex_which_only_embeds(filled, serve, tmp_path):
-    with ToySidecar(tmp_path / "other", vector_size=32) as other:
-        async with serve(sidecar=other.address) as api:
-            assert await refusal(api.search()) == ("FAILED_PRECONDITION", "INDEX_MISMATCH")
-            assert (await api.ingest(pdf("c"))).error.reason == "INDEX_MISMATCH"
-            assert "Another process" in run("reindex", "--data", filled, sidecar=other.address).stderr
-        other.order("fail", "embed")
-        assert run("reindex", "--data", filled, sidecar=other.address).returncode == 1
-        with pytest.raises(IngestError, match="has not finished"):
-            async with serve(sidecar=other.address):
-                pass
-        other.release()
-        assert run("reindex", "--data", filled, sidecar=other.address).returncode == 0
-
-        assert other.began("describe") == other.began("transcribe") == []
-        async with serve(sidecar=other.address) as api:
-            await assert_all_there(api)

@@ -1,12 +1,16 @@
 """The routes that Artemis calls, and the callbacks that answer them."""
 
+import asyncio
 import base64
+from urllib.parse import quote
 
 import httpx
 import pytest
 import sqlalchemy as sa
 
+from ingest_service.artemis import sender
 from ingest_service.artemis.outbox import callbacks
+from ingest_service.domain.errors import IngestError, Reason
 from tests.support.api import Gate, Job, refusal
 from tests.support.artemis import Artemis
 from tests.support.iris import CHUNKS, SPEECH, UNITS
@@ -306,6 +310,75 @@ async def test_fault_07_a_rate_limited_update_answers_503(fake_iris, fake_weavia
         503,
         {"detail": {"errorMessage": "Weaviate is temporarily rate-limited; retry later"}},
     )
+
+
+async def test_an_index_fault_that_only_mentions_429_is_no_rate_limit(connect, artemis):
+    api = await connect()
+
+    async def unreachable(unit):
+        raise IngestError(Reason.INDEX_UNAVAILABLE, "Nothing answers on port 8429.")
+
+    api.service.index.rows = unreachable
+    response = await artemis.update("visibility", 1, releaseDate=NEVER)
+
+    assert (response.status_code, response.json()["detail"]["type"]) == (503, "index_unavailable")
+
+
+async def test_the_state_route_takes_a_base_url_that_is_encoded_twice(connect, artemis):
+    await connect()
+    await artemis.ended(await artemis.push(1, pdf("a")))
+
+    async def state(base_url):
+        path = "courses/1/lectures/1/lectureUnits/1/ingestion-state"
+        return await artemis.send("GET", path, params={"base_url": quote(base_url, safe="")})
+
+    assert (await state(artemis.url)).json() == {"state": "DONE"}
+    assert (await state("https://other.example")).status_code == 403
+
+
+async def test_faq_writes_that_wait_for_a_model_delay_no_other_callback(connect, artemis, toys):
+    api = await connect()
+    embed, waiting, carry_on = api.service.embedder.embed, [], asyncio.Event()
+
+    async def slow(text, **options):
+        waiting.append(text)
+        await carry_on.wait()
+        return await embed(text, **options)
+
+    api.service.embedder.embed = slow
+    faqs = [await artemis.faq("ingest", number, questionTitle="Q") for number in range(1, sender.AT_ONCE + 3)]
+    await until(lambda: len(waiting) == sender.AT_ONCE)
+    others = [await artemis.push(1, pdf("a")), await artemis.send_delete(2)]
+
+    assert [(await artemis.ended(run))["runState"] for run in others] == ["FINISHED"] * 2
+    assert [run.outcome for run in faqs] == [None] * len(faqs)
+    carry_on.set()
+    assert {(await artemis.ended(run))["runState"] for run in faqs} == {"FINISHED"}
+
+
+@pytest.mark.parametrize("query", ["any_due", "hold_due", "get", "change", "remove_expired"])
+async def test_callbacks_go_on_after_an_unexpected_error(connect, artemis, monkeypatch, query):
+    original, failed = getattr(sender.outbox, query), []
+
+    def fails_once(*arguments, **options):
+        if not failed:
+            failed.append(query)
+            raise RuntimeError("a bug")
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(sender.outbox, query, fails_once)
+    await connect(dead_seconds=2)
+
+    assert (await artemis.ended(await artemis.send_delete(1)))["runState"] == "FINISHED"
+    assert failed
+
+
+async def test_a_row_that_cannot_be_read_blocks_no_other(connect, artemis):
+    api = await connect()
+    row = {"tenant": artemis.url, "run_key": "", "is_leased": False, "recipient": sa.literal_column("'{'")}
+    await api.service.ledger.write(lambda tx: tx.execute(sa.insert(callbacks).values(row)))
+
+    assert (await artemis.ended(await artemis.send_delete(1)))["runState"] == "FINISHED"
 
 
 async def test_faqs_take_effect_in_order_of_arrival_and_report_on_their_own_route(connect, artemis, toys):
