@@ -73,7 +73,11 @@ def unit(record: UnitRecord, lecture: Lecture) -> pb.Unit:
 
 def entry(record: UnitRecord) -> pb.ListUnitsResponse.Entry:
     return pb.ListUnitsResponse.Entry(
-        unit=_key(record.unit), name=record.name, job_id=record.live_job, unfinished_job_id=record.owner
+        unit=_key(record.unit),
+        name=record.name,
+        job_id=record.live_job,
+        unfinished_job_id=record.owner,
+        outdated=record.is_outdated,
     )
 
 

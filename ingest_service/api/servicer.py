@@ -57,6 +57,11 @@ class Servicer(IngestServiceServicer):
             job = await self._admit(request.lecture, Urgency.BACKLOG if request.backlog else Urgency.FRESH)
             return responses.job(job)
 
+    async def RereadUnit(self, request: pb.RereadUnitRequest, context: Context) -> pb.Job:
+        async with self._call("RereadUnit", context, request.unit.base_url):
+            password = requests.text("password", request.password, requests.MAX_PASSWORD)
+            return responses.job(await self.admission.reread(requests.unit_key(request.unit), password))
+
     async def UploadSource(
         self, request_iterator: AsyncIterator[pb.UploadSourceRequest], context: Context
     ) -> pb.UploadSourceResponse:

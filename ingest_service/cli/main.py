@@ -87,11 +87,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     ingest.add_argument("--name", default="", help="the unit's name")
     ingest.set_defaults(unit=None)  # a folder takes none
-    ingest.add_argument(
-        "--password",
-        default=os.environ.get("LECTURE_INGEST_PASSWORD", ""),
-        help="of a PDF; LECTURE_INGEST_PASSWORD keeps it out of the process list",
-    )
     ingest.add_argument("--notes", action="store_true", help="also index speaker notes, for students to find")
     ingest.add_argument("--detach", action="store_true", help="queue the job and return at once")
     ingest.add_argument("--backlog", action="store_true", help="queue the job behind fresh uploads")
@@ -100,6 +95,18 @@ def _parser() -> argparse.ArgumentParser:
         "--revision", type=_whole_number, metavar="N", help="refused if below the unit's latest"
     )
     ingest.add_argument("--request-id", default="", metavar="ID", help="repeating it returns the same job")
+
+    reread = client_command(
+        "reread", "read outdated units again from their stored files", ids=0, module="reread"
+    )
+    reread.add_argument("--all", action="store_true", help="also the units that are not outdated")
+    reread.add_argument("--detach", action="store_true", help="queue the jobs and return at once")
+    for sub in (ingest, reread):
+        sub.add_argument(
+            "--password",
+            default=os.environ.get("LECTURE_INGEST_PASSWORD", ""),
+            help="of a PDF; LECTURE_INGEST_PASSWORD keeps it out of the process list",
+        )
 
     search = client_command("search", "find passages", ids=0)
     search.add_argument("query", nargs="+", metavar="QUERY")

@@ -49,10 +49,10 @@ def job_list(response: pb.ListJobsResponse) -> str:
 
 
 def unit_list(entries: Sequence[pb.ListUnitsResponse.Entry]) -> str:
-    lines = [
-        f"{_unit(entry.unit)}  {entry.name}{'  (being ingested)' if entry.unfinished_job_id else ''}".rstrip()
-        for entry in entries
-    ]
+    lines = []
+    for entry in entries:
+        state = "  (being ingested)" if entry.unfinished_job_id else "  (outdated)" if entry.outdated else ""
+        lines.append(f"{_unit(entry.unit)}  {entry.name}{state}".rstrip())
     return "\n".join(lines) or "No units."
 
 

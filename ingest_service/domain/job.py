@@ -57,6 +57,7 @@ class Order:
     version: int = 0  # the caller's own number for this version of the deck
     language: str = ""  # in place of the detected one
     is_local_only: bool = False  # nothing of it may reach an endpoint that is not marked local
+    is_reread: bool = False  # it reads the unit's stored deck again, and keeps its stored transcript
     trace: str = ""  # the caller's W3C traceparent
 
 

@@ -10,6 +10,7 @@ from ingest_service.domain.errors import IngestError, Reason, blamed_on
 from ingest_service.domain.events import UploadAccepted
 from ingest_service.domain.job import Job, Order, Source, State, Urgency
 from ingest_service.domain.report import Size
+from ingest_service.domain.unit import UnitKey, no_content
 from ingest_service.jobs.queue import Queue
 from ingest_service.ledger import artifacts, jobs, replicas, units
 from ingest_service.ledger.database import Ledger, Transaction
@@ -87,6 +88,13 @@ class Admission:
                 return await self._ledger.write(_record_bad_file, order, error, on_created)
             return await self._locks.transact(order.unit, partial(self._accept, order, size, on_created))
 
+    async def reread(self, unit: UnitKey, password: str = "") -> Job:
+        """Queue a job that reads the unit's stored deck again. An unfinished job is returned instead."""
+        async with self.arrivals[unit.key]:
+            return await self._locks.transact(
+                unit, partial(self._accept_reread, password, traces.traceparent())
+            )
+
     async def _stored(self, order: Order, source: Source | Inline) -> Source:
         if isinstance(source, Inline):
             sha256, _ = await self._blobs.put(order.unit.tenant, source.pieces())
@@ -128,6 +136,32 @@ class Admission:
             jobs.end(tx, record.owner, State.SUPERSEDED, superseded_by=job.id)
         revision = record.revision if order.revision is None else order.revision
         units.change(tx, order.unit, owner=job.id, owner_metadata=order.metadata, revision=revision)
+        self._queue.add(tx, order.unit, order.urgency)
+        return job
+
+    def _accept_reread(self, password: str, trace: str, tx: Transaction, record: UnitRecord) -> Job:
+        tx.serialise("admission")
+        if record.owner:  # its content is newer, or it is a reread already
+            return jobs.get(tx, record.owner)
+        if not record.live_job:
+            raise no_content(record.unit)
+        live = jobs.get(tx, record.live_job)
+        order = Order(
+            record.unit,
+            [replace(source, password=password) for source in live.order.sources],
+            Urgency.BACKLOG,
+            fingerprint=live.order.fingerprint,
+            version=live.order.version,
+            language=live.order.language,
+            is_local_only=record.is_local_only,
+            is_reread=True,
+            trace=trace,
+        )
+        self._check_room(tx, record, order)
+        job = jobs.create(tx, order, Size(live.report.size.pages))
+        artifacts.inherit(tx, job.id, live.id)  # or the recording would expire with the job that brought it
+        jobs.add_history(tx, job.id, f"accepted, to read the files of {live.id} again")
+        units.change(tx, order.unit, owner=job.id)
         self._queue.add(tx, order.unit, order.urgency)
         return job
 

@@ -22,6 +22,12 @@ def use(tx: Transaction, job_id: str, keys: Collection[str]) -> None:
         tx.execute(tx.insert(uses).on_conflict_do_nothing(), rows)
 
 
+def inherit(tx: Transaction, job_id: str, earlier_job_id: str) -> None:
+    """Let a job keep all the files and results that an earlier one has used."""
+    used = sa.select(sa.literal(job_id), uses.c.key).where(uses.c.job_id == earlier_job_id)
+    tx.execute(sa.insert(uses).from_select(["job_id", "key"], used))
+
+
 def reuse_results(tx: Transaction, job_id: str, keys: Collection[str]) -> dict[str, bytes]:
     rows = tx.execute(sa.select(results).where(results.c.key.in_(keys)))
     found = {row.key: row.value for row in rows}
@@ -37,6 +43,12 @@ def store_results(tx: Transaction, job_id: str, values: Mapping[str, bytes]) -> 
 
 def blob_name(tx: Transaction, key: str) -> str | None:
     return tx.scalar(sa.select(blobs.c.name).where(blobs.c.key == key))
+
+
+def blobs_of(tx: Transaction, job_id: str) -> list[tuple[str, str]]:
+    """Return the key and the name of each file that a job has used."""
+    query = sa.select(blobs.c.key, blobs.c.name).where(blobs.c.key == uses.c.key, uses.c.job_id == job_id)
+    return [(key, name) for key, name in tx.execute(query)]
 
 
 def use_blob(tx: Transaction, job_id: str, key: str) -> bool:

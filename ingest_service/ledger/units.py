@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ingest_service.domain.lecture import Content, Lecture
+from ingest_service.domain.lecture import PIPELINE_VERSION, Content, Lecture
 from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.tables import jobs, publications, units
@@ -39,6 +39,10 @@ class UnitRecord:
     def name(self) -> str:
         """Return the name that the unfinished job brings, or else the stored one."""
         return (self.owner_metadata or Metadata()).unit_name or self.settings.names.unit_name
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.live_job is not None and (self.pipeline_version or 0) < PIPELINE_VERSION
 
     @property
     def is_published(self) -> bool:

@@ -21,8 +21,8 @@ Timeline = Sequence[tuple[float, int]]  # when each page came on screen
 SHORTEST_PART_SECONDS = 1.0
 
 
-async def watch(run: Run, film: Opened, deck: Opened) -> Timeline:
-    """Empty if the video never shows the deck."""
+async def match_video(run: Run, film: Opened, deck: Opened) -> Timeline:
+    """Find when the video shows which page. The result is empty if it never shows the deck."""
     timeline: Timeline = []
     with traces.stage(run.report, "align") as progress:
         progress.total = film.probe.length
@@ -37,7 +37,7 @@ async def watch(run: Run, film: Opened, deck: Opened) -> Timeline:
 
 
 async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timeline) -> Lecture:
-    """The deck with its speech, whose passages are embedded."""
+    """Add the speech to the deck, each segment on its page, and embed its passages."""
     segments = heard.segments
     if heard.is_aligned:
         last_page = {number: page for page, number in shown.citation_numbers.items() if number != NO_NUMBER}
@@ -46,7 +46,7 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
         segments = await blocking(on_screen, segments, timeline)
     passages = await blocking(speech_passages, segments, shown.pages)
     await run.embed(passages)
-    names_slides = any(it.display_number > 0 for it in heard.segments)
+    names_slides = any(it.display_number > 0 or it.page for it in heard.segments)  # a reread keeps its pages
     is_guessed = bool(passages and shown.citation_numbers and not names_slides and not timeline)
     if is_guessed:
         # Passages keep their bounds, so that a changed deck leaves their vectors as they are.
@@ -64,7 +64,7 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
 
 
 def on_screen(segments: Sequence[Segment], timeline: Timeline) -> list[Segment]:
-    """A segment that spans a change of slide is cut there, with its words spread evenly over its time."""
+    """Give each segment its page. One that spans a change is cut there, its words spread evenly."""
     starts = [start for start, _ in timeline]
 
     def page_at(time: float) -> int:

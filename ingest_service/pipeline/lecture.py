@@ -1,4 +1,4 @@
-"""A job's sources to its finished content."""
+"""Turns a job's sources into its finished content."""
 
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -17,6 +17,7 @@ from ingest_service.ledger import artifacts
 from ingest_service.ledger.database import Ledger
 from ingest_service.pipeline import alignment
 from ingest_service.pipeline.plan import Plan, Sources
+from ingest_service.pipeline.reread import StoredSources
 from ingest_service.pipeline.run import Run
 from ingest_service.pipeline.slides import read_layouts, understand_slides
 from ingest_service.pipeline.speech import transcript_of
@@ -40,6 +41,7 @@ class Pipeline:
         self._reader = reader
         self._models = models
         self._results = Results(models, ledger)
+        self._stored = StoredSources(ledger, blobs, reader)
 
     async def until_ready(self, model: Model, report: Report) -> None:
         """Wait until a model's card is at hand, and show why in the job's progress."""
@@ -51,74 +53,81 @@ class Pipeline:
 
     @asynccontextmanager
     async def planned(self, job: Job, report: Report, embedder: ModelCard) -> AsyncIterator[Plan]:
-        tenant = job.unit.tenant
+        """Fetch and open the job's sources, and choose its models. The files last as long as the block."""
         async with AsyncExitStack() as stack:
-            files, named = [], []
-            for source in job.order.sources:
-                parts = await self._fetch(job, source) if source.url else [source]
-                for part in parts:
-                    path = await stack.enter_async_context(self._blobs.local_file(tenant, part))
-                    files.append(await self._reader.open(tenant, part, path))
-                named.append((source, files[-len(parts)].probe))
-            check_kinds(named, is_all=True)
-            sources, report.size = Sources(files), size_of([file.probe for file in files])
+            sources = await self._open(job, stack)
+            report.size = size_of([file.probe for file in sources.files])
             if (deck := sources.deck) and deck.probe.kind is Kind.DECK:
                 report.deck = DeckFile(deck.source.sha256, deck.probe.format, deck.probe.length)
-            needed = [model for model in sources.models if model not in self._settings.skip_models]
-            cards = {Model.EMBED: embedder}
-            for model in needed:
-                if model is not Model.DESCRIBE:
-                    await self.until_ready(model, report)
-                elif not await self._models.prepare(model, report):  # the CPU profile has none
-                    continue
-                cards[model] = await self._models.card(model)
-            describer = cards.get(Model.DESCRIBE)
-            if job.order.is_local_only and describer and not describer.is_local and not sources.deck:
-                del cards[Model.DESCRIBE]  # summaries can do without it
+            cards = {Model.EMBED: embedder} | await self._cards(job, report, sources)
             for card in cards.values():  # before any of them is called
                 card.require_allowed(job.order.is_local_only)
             yield Plan(Run(job, report, cards, self._results), sources)
 
     async def content(self, plan: Plan) -> Content:
-        run, deck, speech, film = plan.run, plan.sources.deck, plan.sources.speech, plan.sources.film
+        """Read slides, speech and video side by side, then align, summarise and embed."""
+        run, sources, order = plan.run, plan.sources, plan.run.job.order
+        deck, speech, film = sources.deck, sources.speech, sources.film
         # The deck's text comes first, so that too much of it is refused before any model call.
         layouts = await read_layouts(run, self._reader, deck) if deck else []
+        slides = hearing = matching = None
         async with task_group() as group:
-            seen = deck and group.create_task(understand_slides(run, deck, layouts))
-            heard = speech and group.create_task(self._hear(run, speech))
-            is_open = speech and not speech.probe.is_aligned
-            watched = film and deck and is_open and group.create_task(alignment.watch(run, film, deck))
-        lecture, order = seen.result() if seen else Lecture(), run.job.order
-        lecture = replace(
-            lecture,
-            fingerprint=order.fingerprint,
-            version=order.version,
-            language=order.language or lecture.language,
-        )
-        if speech and heard:
-            lecture = await alignment.aligned(
-                run, lecture, heard.result(), watched.result() if watched else []
-            )
-            if not lecture.transcript:
-                lecture = replace(
-                    lecture, warnings=[*lecture.warnings, f"{speech.file.name} holds no speech."]
-                )
+            if deck:
+                slides = group.create_task(understand_slides(run, deck, layouts))
+            if speech:
+                hearing = group.create_task(self._transcribe(run, speech))
+            if deck and film and speech and not speech.probe.is_aligned:
+                matching = group.create_task(alignment.match_video(run, film, deck))
+        lecture = slides.result() if slides else Lecture()
+        language = order.language or lecture.language
+        lecture = replace(lecture, fingerprint=order.fingerprint, version=order.version, language=language)
+        if transcript := hearing.result() if hearing else sources.stored_transcript:
+            lecture = await alignment.aligned(run, lecture, transcript, matching.result() if matching else [])
+        if speech and not lecture.transcript:
+            lecture = replace(lecture, warnings=[*lecture.warnings, f"{speech.file.name} holds no speech."])
         if not lecture.passages:
-            name = plan.sources.files[0].file.name
-            problem = (
-                "holds no speech. Check the recording's sound."
-                if speech
-                else "holds no text. Check the file."
-            )
-            raise IngestError(Reason.NO_INGESTIBLE_CONTENT, f"{name} {problem}")
+            problem = "no speech. Check the recording's sound." if speech else "no text. Check the file."
+            raise IngestError(Reason.NO_INGESTIBLE_CONTENT, f"{order.sources[0].name} holds {problem}")
         return run.with_vectors(await summarised(run, lecture))
 
     async def embedded_anew(self, job: Job, report: Report, lecture: Lecture, embedder: ModelCard) -> Content:
+        """Give a stored lecture the vectors of this embedder."""
         run = Run(job, report, {Model.EMBED: embedder}, self._results)
         await run.embed(lecture.passages)
         return run.with_vectors(lecture)
 
-    async def _hear(self, run: Run, speech: Opened) -> Transcript:
+    async def _open(self, job: Job, stack: AsyncExitStack) -> Sources:
+        """Open the job's files until `stack` closes, and check that they go together."""
+        tenant, wanted, stored_transcript = job.unit.tenant, job.order.sources, None
+        if job.order.is_reread:
+            wanted, stored_transcript = await self._stored.of(job)
+        files, named = [], []
+        for source in wanted:
+            parts = await self._fetch(job, source) if source.url else [source]
+            for part in parts:
+                path = await stack.enter_async_context(self._blobs.local_file(tenant, part))
+                files.append(await self._reader.open(tenant, part, path))
+            named.append((source, files[-len(parts)].probe))
+        check_kinds(named, is_all=True)
+        return Sources(files, stored_transcript)
+
+    async def _cards(self, job: Job, report: Report, sources: Sources) -> dict[Model, ModelCard]:
+        """Wait for the models that the sources need, besides the embedder, and return their cards."""
+        cards = {}
+        for model in sources.models:
+            if model in self._settings.skip_models:
+                continue
+            if model is not Model.DESCRIBE:
+                await self.until_ready(model, report)
+            elif not await self._models.prepare(model, report):  # the CPU profile has none
+                continue
+            cards[model] = await self._models.card(model)
+        describer = cards.get(Model.DESCRIBE)
+        if job.order.is_local_only and describer and not describer.is_local and not sources.deck:
+            del cards[Model.DESCRIBE]  # summaries can do without it
+        return cards
+
+    async def _transcribe(self, run: Run, speech: Opened) -> Transcript:
         heard = await transcript_of(run, speech)
         if speech.probe.has_sound:
             event = SpeechTranscribed(run.job.id, heard.language, heard.segments)
@@ -126,6 +135,7 @@ class Pipeline:
         return heard
 
     async def _fetch(self, job: Job, source: Source) -> list[Source]:
+        """Download a link into the file store. A stream may give its sound and its film apart."""
         tenant = job.unit.tenant
 
         async def store(pieces: AsyncIterable[bytes]) -> str:

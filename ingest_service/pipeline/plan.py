@@ -1,4 +1,4 @@
-"""A job's sources at hand, each in its role."""
+"""A job's opened sources, each in its role, and the models that they need."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from inference_sidecar.contract import Model
 from ingest_service.domain.lecture import PIPELINE_VERSION
 from ingest_service.pipeline.run import Run
 from ingest_service.read.formats.base import Draws
+from ingest_service.read.formats.transcript import Transcript
 from ingest_service.read.probe import Kind
 from ingest_service.read.sources import Opened
 
@@ -15,6 +16,7 @@ from ingest_service.read.sources import Opened
 @dataclass(frozen=True)
 class Sources:
     files: list[Opened]
+    stored_transcript: Transcript | None = None  # in a reread, in place of the recording
 
     @property
     def deck(self) -> Opened | None:
@@ -22,7 +24,7 @@ class Sources:
 
     @property
     def speech(self) -> Opened | None:
-        """A transcript takes the place of recognition."""
+        """Return the given transcript, or else the recording with sound."""
         given = (it for it in self.files if it.probe.kind is Kind.TRANSCRIPT)
         return next(given, next((it for it in self.files if it.probe.has_sound), None))
 
@@ -34,7 +36,7 @@ class Sources:
 
     @property
     def models(self) -> list[Model]:
-        """Besides the embedder. The vision model may also write summaries."""
+        """List the models needed besides the embedder. The vision model may also write summaries."""
         is_seen = self.deck and self.deck.probe.draws is not Draws.NOTHING
         is_heard = self.speech and self.speech.probe.has_sound
         return [Model.DESCRIBE, *([Model.OCR] if is_seen else []), *([Model.TRANSCRIBE] if is_heard else [])]
@@ -47,7 +49,7 @@ class Plan:
 
     @property
     def signature(self) -> str:
-        """Equal signatures mean equal content."""
+        """Hash all that the content depends on. Equal signatures mean equal content."""
         order = self.run.job.order
         parts = [
             PIPELINE_VERSION,
@@ -55,4 +57,6 @@ class Plan:
             sorted((file.source.sha256, file.source.with_notes) for file in self.sources.files),
             sorted(card.identity for card in self.run.cards.values()),
         ]
+        if self.sources.stored_transcript:  # the files say nothing of it, so no upload may look equal
+            parts.append("reread")
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

@@ -26,7 +26,7 @@ class Run:
     vectors: dict[str, bytes] = field(default_factory=dict)
 
     def in_flight(self, model: Model) -> Callable[[], int]:
-        """It changes as sidecars come and go."""
+        """Return the limit on inputs in flight, as a function: it changes as sidecars come and go."""
         return lambda: self._batches_in_flight(model) * self.cards[model].batch_size
 
     def _batches_in_flight(self, model: Model) -> int:
@@ -40,7 +40,7 @@ class Run:
         return Content(lecture, b"".join(self.vectors[passage.text] for passage in lecture.passages))
 
     async def embed(self, passages: Iterable[Passage]) -> None:
-        """Adds to `vectors`."""
+        """Embed the passages, and add the results to `vectors`."""
         card = self.cards[Model.EMBED]
         # Texts of like length share a batch, which then needs little padding.
         texts = sorted(dict.fromkeys(passage.text for passage in passages), key=len)

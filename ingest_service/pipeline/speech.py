@@ -1,4 +1,4 @@
-"""A recording, or a transcript in its place, to timed segments."""
+"""Turns a recording, or a transcript in its place, into timed segments."""
 
 import json
 import math

@@ -2,7 +2,9 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -58,6 +60,17 @@ def test_a_session_in_plain_text(cli):
     assert "succeeded" in cli("jobs", cli("jobs").stdout.split()[0]).stdout
     assert cli("delete", "--purge").returncode == 0
     assert (cli("show").returncode, cli("search", "p2").stdout) == (1, "Nothing found.\n")
+
+
+def test_reread_takes_the_outdated_units_or_all(cli, server):
+    first, _ = (cli.json("ingest", "my deck.pdf", "talk.wav", "--unit", number) for number in (1, 2))
+    with closing(sqlite3.connect(server.data / "ledger.db")) as ledger, ledger:
+        ledger.execute("UPDATE units SET pipeline_version = 1 WHERE live_job = ?", (first["id"],))
+
+    assert ["(outdated)" in line for line in cli("units").stdout.splitlines()] == [True, False]
+    assert cli("reread").stdout.splitlines()[-1] == "1 of 1 units read again."
+    assert cli("reread").stdout == "0 of 0 units read again.\n"
+    assert [job["state"] for job in cli.json("reread", "--all")["jobs"]] == ["SUCCEEDED"] * 2
 
 
 def test_a_detached_job_can_be_watched_or_cancelled(cli, toys):

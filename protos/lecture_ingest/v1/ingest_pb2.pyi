@@ -269,16 +269,18 @@ class ListUnitsRequest(_message.Message):
 class ListUnitsResponse(_message.Message):
     __slots__ = ("units", "next_page_token")
     class Entry(_message.Message):
-        __slots__ = ("unit", "name", "job_id", "unfinished_job_id")
+        __slots__ = ("unit", "name", "job_id", "unfinished_job_id", "outdated")
         UNIT_FIELD_NUMBER: _ClassVar[int]
         NAME_FIELD_NUMBER: _ClassVar[int]
         JOB_ID_FIELD_NUMBER: _ClassVar[int]
         UNFINISHED_JOB_ID_FIELD_NUMBER: _ClassVar[int]
+        OUTDATED_FIELD_NUMBER: _ClassVar[int]
         unit: UnitKey
         name: str
         job_id: str
         unfinished_job_id: str
-        def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., name: _Optional[str] = ..., job_id: _Optional[str] = ..., unfinished_job_id: _Optional[str] = ...) -> None: ...
+        outdated: bool
+        def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., name: _Optional[str] = ..., job_id: _Optional[str] = ..., unfinished_job_id: _Optional[str] = ..., outdated: _Optional[bool] = ...) -> None: ...
     UNITS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     units: _containers.RepeatedCompositeFieldContainer[ListUnitsResponse.Entry]
@@ -364,6 +366,14 @@ class DeleteUnitRequest(_message.Message):
     unit: UnitKey
     purge: bool
     def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., purge: _Optional[bool] = ...) -> None: ...
+
+class RereadUnitRequest(_message.Message):
+    __slots__ = ("unit", "password")
+    UNIT_FIELD_NUMBER: _ClassVar[int]
+    PASSWORD_FIELD_NUMBER: _ClassVar[int]
+    unit: UnitKey
+    password: str
+    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., password: _Optional[str] = ...) -> None: ...
 
 class UpdateUnitMetadataRequest(_message.Message):
     __slots__ = ("unit", "metadata")

@@ -46,6 +46,11 @@ class IngestServiceStub:
                 request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.SubmitLectureRequest.SerializeToString,
                 response_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
                 _registered_method=True)
+        self.RereadUnit = channel.unary_unary(
+                '/lecture_ingest.v1.IngestService/RereadUnit',
+                request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.RereadUnitRequest.SerializeToString,
+                response_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
+                _registered_method=True)
         self.UploadSource = channel.stream_unary(
                 '/lecture_ingest.v1.IngestService/UploadSource',
                 request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.UploadSourceRequest.SerializeToString,
@@ -132,6 +137,15 @@ class IngestServiceServicer:
     def SubmitLecture(self, request, context):
         """Puts a job in the durable queue and returns it at once. It supersedes the unit's previous job
         now, not when it starts. RESOURCE_EXHAUSTED if the tenant's queue is full.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RereadUnit(self, request, context):
+        """Queues a job, behind all uploads, that reads a unit's stored deck or document again with this
+        release. The unit keeps its transcript, names and visibility. It supersedes nothing: if the unit
+        has an unfinished job, that one is returned. NOT_FOUND if the unit has no content.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -241,6 +255,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
             'SubmitLecture': grpc.unary_unary_rpc_method_handler(
                     servicer.SubmitLecture,
                     request_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.SubmitLectureRequest.FromString,
+                    response_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.SerializeToString,
+            ),
+            'RereadUnit': grpc.unary_unary_rpc_method_handler(
+                    servicer.RereadUnit,
+                    request_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.RereadUnitRequest.FromString,
                     response_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.SerializeToString,
             ),
             'UploadSource': grpc.stream_unary_rpc_method_handler(
@@ -363,6 +382,33 @@ class IngestService:
             target,
             '/lecture_ingest.v1.IngestService/SubmitLecture',
             lecture__ingest_dot_v1_dot_ingest__pb2.SubmitLectureRequest.SerializeToString,
+            lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RereadUnit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lecture_ingest.v1.IngestService/RereadUnit',
+            lecture__ingest_dot_v1_dot_ingest__pb2.RereadUnitRequest.SerializeToString,
             lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
             options,
             channel_credentials,
