@@ -65,4 +65,6 @@ def _python_libraries() -> list[Path]:
 
 
 def _home() -> Path:
-    return Path(os.environ.get(HOME_VARIABLE) or Path(sysconfig.get_path("purelib"), "pytriton/tritonserver"))
+    return Path(
+        os.environ.get(HOME_VARIABLE) or Path(sysconfig.get_path("purelib"), "pytriton/tritonserver")
+    ).absolute()

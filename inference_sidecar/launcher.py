@@ -48,7 +48,7 @@ def _tls_flags(folder: Path | None) -> list[str]:
     return [
         "--grpc-use-ssl=true",
         "--grpc-use-ssl-mutual=true",
-        *(f"--grpc-{flag}={folder / name}" for flag, name in files),
+        *(f"--grpc-{flag}={folder.absolute() / name}" for flag, name in files),
     ]
 
 
@@ -74,6 +74,7 @@ def _serve(options: argparse.Namespace) -> None:
             "--exit-timeout-secs=1",
         ],
         stdin=subprocess.DEVNULL,
+        cwd=options.directory,  # the models' Python would import from wherever the service was started
         env=memory.ALLOCATOR
         | {cores.DIRECTORY_VARIABLE: str(options.directory)}
         | dict(os.environ)

@@ -29,8 +29,9 @@ async def all_decks(api, inputs, libraries):
     versus(
         work, seconds, theirs, "the script", f"Both read the same {len(jpegs)} pictures. The script: {stages}"
     )
-    if inputs.other_command:
-        with Server("serve", inputs.folder / "other", command=[inputs.other_command], profile="cpu") as other:
+    if checkout := inputs.other_checkout:
+        command = [checkout / ".venv/bin/lecture-ingest"]
+        with Server("serve", inputs.folder / "other", command=command, cwd=checkout, profile="cpu") as other:
             async with connected(other.address) as other_api:
                 await other_api.publish(*inputs.warm_up)
                 theirs, _ = await _ingested(other_api, inputs.decks)

@@ -24,7 +24,7 @@ class Inputs:
         corpus = self._corpus = options.corpus
         self._seed = options.seed
         self.folder = folder
-        self.other_command = options.against and str(options.against.resolve() / ".venv/bin/lecture-ingest")
+        self.other_checkout = options.against and options.against.resolve()
         self.warm_up = scanned(pdf("warm", 1)), sample.TALK.read_bytes()
         self.deck, self.questions = self._deck() if corpus else (pdf("a", PAGES), [])
         files = sorted((corpus / "decks").glob("*.pdf")) if corpus else []

@@ -36,18 +36,22 @@ def run(*arguments, **settings):
 class Server:
     """`serve` or `sidecar`, from its "Ready" line until it is stopped."""
 
-    def __init__(self, name, data, port=0, command=COMMAND, **settings):
+    def __init__(self, name, data, port=0, command=COMMAND, cwd=ROOT, **settings):
         self.data = Path(data)
         self.data.mkdir(parents=True, exist_ok=True)
         self.log = self.data / f"{name}-{port}.log"
         self._command = [*command, name, "--data", str(data), "--port", str(port)]
-        self._settings = settings
+        self._settings, self._cwd = settings, cwd
         self.process = None
 
     def start(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                self._command, env=environment(**self._settings), stdout=subprocess.PIPE, stderr=log, cwd=ROOT
+                self._command,
+                env=environment(**self._settings),
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd=self._cwd,
             )
         with self.process.stdout:
             line = self.process.stdout.readline().decode()

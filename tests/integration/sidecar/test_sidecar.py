@@ -199,6 +199,17 @@ def test_telemetry_is_off_in_every_model(toys):
         assert {stub.environ()[variable] for stub in stubs} == {"1"}
 
 
+def test_no_model_imports_from_the_folder_that_the_service_was_started_in(tmp_path):
+    (tmp_path / "inference_sidecar").mkdir()
+    (tmp_path / "inference_sidecar/__init__.py").write_text("raise RuntimeError('an impostor')")
+    toys = Toys(tmp_path / "toys")
+    for file in toys.repository.glob("*/1/model.py"):  # as the real ones do
+        file.write_text(f"import inference_sidecar\n{file.read_text()}")
+
+    with Server("sidecar", tmp_path / "data", cwd=tmp_path, model_repository=toys.repository):
+        assert len(toys.loaded()) == len(Model)
+
+
 def test_a_model_that_cannot_load_ends_the_sidecar_command_with_its_cause(tmp_path):
     done = run("sidecar", "--data", tmp_path / "data", "--port", 0, describe_model=tmp_path, profile="cpu")
 
