@@ -131,6 +131,7 @@ class Service:
             loops = (
                 repeat(self.health.check, health.PAUSE_SECONDS),
                 repeat(self.reaper.rescue_jobs, pause),
+                repeat(self.locks.release_abandoned, pause),
                 repeat(self.reaper.repair_index, pause),
                 repeat(self.retention.sweep, SWEEP_SECONDS),
             )

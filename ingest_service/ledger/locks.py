@@ -92,8 +92,14 @@ class UnitLocks:
                 if permit:
                     await uninterrupted(self._release(permit))
 
+    async def release_abandoned(self) -> None:
+        """Release our leases that an outage left behind. Other replicas would wait for them to run out."""
+        for unit in await self._ledger.read(units.locked_by, self._replica):
+            if not self.local[unit.key].locked():
+                await self.transact(unit, lambda tx, _: None)  # taking the lock replaces our own lease
+
     async def _release(self, permit: Permit) -> None:
-        with suppress(LedgerUnavailable):  # then the lease runs out by itself
+        with suppress(LedgerUnavailable):  # see `release_abandoned`
             await self._ledger.write(permit._release)
         permit._expires = 0
 

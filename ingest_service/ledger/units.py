@@ -89,6 +89,10 @@ def listed(tx: Transaction, scope: Scope, after: tuple[int, ...], limit: int | N
     return [UnitRecord(*row) for row in tx.execute(query.order_by(*ids).limit(limit))]
 
 
+def locked_by(tx: Transaction, replica: str) -> list[UnitKey]:
+    return list(tx.scalars(sa.select(units.c.unit).where(units.c.lock_holder == replica)))
+
+
 def all_live(tx: Transaction) -> list[UnitRecord]:
     return [UnitRecord(*row) for row in tx.execute(_RECORD.where(units.c.publication.is_not(None)))]
 
