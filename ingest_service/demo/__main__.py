@@ -41,7 +41,7 @@ def is_listening(target: str) -> bool:
 
 @contextmanager
 def service() -> Iterator[str]:
-    """The running service, or else one that lasts for the demo."""
+    """Use the running service, or else start one that lasts for the demo."""
     target = os.environ.get("LECTURE_INGEST_TARGET") or defaults.TARGET
     if is_listening(target):
         yield target

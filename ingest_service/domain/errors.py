@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ingest_service.domain.unit import UnitKey
 
 
 class Reason(StrEnum):
@@ -47,6 +51,7 @@ class Reason(StrEnum):
     SIDECAR_UNAVAILABLE = "SIDECAR_UNAVAILABLE"
     INDEX_MISMATCH = "INDEX_MISMATCH"
     INDEX_UNAVAILABLE = "INDEX_UNAVAILABLE"
+    INDEX_DAMAGED = "INDEX_DAMAGED"
     VECTOR_STORE_WRITE_FAILED = "VECTOR_STORE_WRITE_FAILED"
     BLOB_STORE_UNAVAILABLE = "BLOB_STORE_UNAVAILABLE"
     LEDGER_UNAVAILABLE = "LEDGER_UNAVAILABLE"
@@ -94,6 +99,18 @@ class ModelReplaced(IngestError):
 
 class IndexRateLimited(IngestError):
     """The index refused a call because it gets too many."""
+
+
+class IndexDamaged(IngestError):
+    """The index of a unit's course is missing or corrupt. It can be rebuilt from the ledger."""
+
+    def __init__(self, unit: "UnitKey") -> None:
+        super().__init__(
+            Reason.INDEX_DAMAGED,
+            f"The index of course {unit.course_id} is missing or corrupt, and is being rebuilt from the "
+            "ledger. Try again shortly.",
+        )
+        self.unit = unit
 
 
 class Lost(Exception):

@@ -147,7 +147,7 @@ def _wav(pcm: bytes) -> bytes:
 
 
 def _heard(answer: Any, seconds: float) -> dict[str, Any]:
-    """A language's name, such as "german", is left for the pipeline to detect as a code."""
+    """Convert a transcription to the sidecar's form. A language given by name is detected again later."""
     segments = []
     for segment in answer.get("segments") or [{"start": 0, "end": seconds, "text": answer["text"]}]:
         silence, sureness = segment.get("no_speech_prob") or 0, segment.get("avg_logprob") or 0
@@ -166,7 +166,7 @@ def _heard(answer: Any, seconds: float) -> dict[str, Any]:
 
 
 def _lines(text: str) -> list[dict[str, Any]]:
-    """A vision model gives no positions, so its lines are stacked in the middle of the page."""
+    """Convert read text to lines. A vision model gives no positions, so they are stacked mid-page."""
     lines = [line for line in text.splitlines() if any(map(str.isalnum, line))]
     height = 0.6 / max(1, len(lines))
     return [

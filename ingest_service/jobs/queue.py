@@ -7,6 +7,8 @@ which job that is, so an entry too many does no harm.
 
 import asyncio
 import logging
+import time
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -67,6 +69,8 @@ class Queue:
 
     def add(self, tx: Transaction, unit: UnitKey, priority: int = 0, delay_seconds: float = 0) -> None:
         options: EnqueueOptions = {
+            # On SQLite, DBOS keeps whole seconds, and orders the entries of one second by their ids.
+            "workflow_id": f"{time.time_ns():020}-{uuid.uuid4().hex}",
             "workflow_name": WORKFLOW,
             "queue_name": QUEUE,
             "app_version": VERSION,

@@ -21,7 +21,7 @@ ENOUGH_PASSAGES = 10
 
 
 def pages_for(speech: Sequence[Passage], deck: Lecture, vectors: Mapping[str, bytes]) -> list[int]:
-    """For each passage, the last step of its slide; NO_PAGE where that is uncertain."""
+    """Guess each passage's slide. Return that slide's last step, or NO_PAGE where it is uncertain."""
     texts, last_step = defaultdict(list), {page.slide: page.number for page in deck.pages}
     for position in sorted(deck.searched(())):
         passage = deck.passages[position]
@@ -69,7 +69,7 @@ def _shared_words(spoken: list[str], slides: list[list[str]]) -> NDArray[Any]:
 
 
 def _standardised(scores: NDArray[Any]) -> NDArray[Any]:
-    """A slide that is like everything, such as the title, counts for less."""
+    """Standardise the scores, so that a slide that is like everything, such as the title, counts less."""
     scores = scores - scores.mean(axis=1, keepdims=True)
     scores -= scores.sum(axis=0) / (len(scores) + 5)
     return scores / (scores.std() + 1e-9)

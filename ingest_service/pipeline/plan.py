@@ -30,7 +30,7 @@ class Sources:
 
     @property
     def film(self) -> Opened | None:
-        """Of use only with a deck whose pages can be drawn as the audience saw them."""
+        """Return the video, if the deck's pages can be drawn as the audience saw them."""
         films = (it for it in self.files if it.probe.has_film)
         return next(films, None) if self.deck and self.deck.probe.draws is Draws.PAGES else None
 

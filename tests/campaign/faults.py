@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import sys
+import time
 from collections import Counter
 from contextlib import AsyncExitStack, suppress
 
@@ -23,6 +24,7 @@ from tests.support.toy_sidecar import descendants
 
 SABOTEUR = [sys.executable, "-m", "tests.campaign.saboteur"]
 DEAD_SECONDS = 2
+TRAP_PATIENCE_SECONDS = 3
 SMALL_DISK = 2**30
 FAULTS = [
     *itertools.product(["SIGKILL", "SIGSTOP"], STEPS),
@@ -50,7 +52,7 @@ class Campaign:
                 await asyncio.to_thread(replica.start)
                 stack.callback(replica.kill)
             apis = [await stack.enter_async_context(connected(replica.address)) for replica in self.replicas]
-            traffic = Traffic(apis, seed, units=6, longest_pause=3)
+            self.traffic = traffic = Traffic(apis, seed, units=6, longest_pause=3)
             async with asyncio.TaskGroup() as group:
                 breaking = group.create_task(self._break(random.Random(seed), faults))
                 await traffic.run(lambda traffic: breaking.done() and traffic.sent["upload"] >= jobs)
@@ -86,7 +88,15 @@ class Campaign:
         trap, draft = self.folder / f"trap-{replica.process.pid}", self.folder / "draft"
         draft.write_text(f"{step} {action}")
         draft.replace(trap)
-        await until(lambda: not trap.exists() or replica.process.poll() is not None, 120)
+        set_at = time.monotonic()
+
+        def has_sprung():
+            # On a busy machine nearly every job is superseded before it publishes, and reaches no trap.
+            self.traffic.lets_jobs_finish = time.monotonic() - set_at > TRAP_PATIENCE_SECONDS
+            return not trap.exists() or replica.process.poll() is not None
+
+        await until(has_sprung, 120)
+        self.traffic.lets_jobs_finish = False
         assert not trap.exists(), f"a replica ended by itself, with status {replica.process.returncode}"
         if action == "SIGKILL":
             await asyncio.to_thread(replica.process.wait)

@@ -103,7 +103,7 @@ REFERENCES: dict[str, list[Any]] = {
 
 
 async def ensure(client: WeaviateAsyncClient, name: str) -> str | None:
-    """Create or extend a collection. Returns its vector's name; None for the old, unnamed kind."""
+    """Create or extend a collection. Return its vector's name; None for the old, unnamed kind."""
     collection = client.collections.use(name)
 
     async def has(property_name: str) -> bool:
@@ -128,7 +128,7 @@ async def ensure(client: WeaviateAsyncClient, name: str) -> str | None:
 
 
 async def _unless_beaten(change: Awaitable[object], done: Callable[[], Awaitable[bool]]) -> None:
-    """Iris or another replica may make the same change at the same time."""
+    """Make a change, and ignore its error if Iris or another replica has just made the same one."""
     try:
         await change
     except WeaviateBaseError:

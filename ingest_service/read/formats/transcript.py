@@ -41,7 +41,7 @@ class _Segment(BaseModel):
 
 
 class _Json(BaseModel):
-    """As Artemis, Whisper or our own API writes it."""
+    """A JSON transcript, with the field names of the HTTP routes, of Whisper or of our gRPC API."""
 
     language: str | None = Field(None, max_length=50)
     segments: list[_Segment]

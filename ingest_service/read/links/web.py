@@ -13,6 +13,7 @@ import httpx
 
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.links import addresses
+from ingest_service.retries import FOR_SERVER, retry
 from ingest_service.settings import MIB
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ MAX_REDIRECTS = 5
 MAX_HOSTS = 20
 MAX_PART_MIB = 128
 SILENCE_SECONDS = 30
-RETRY_PAUSES = (0.2, 1.0)
+TRIES = 3
 # One round of these expands a piece a thousandfold at most. Others, or several, have no such bound.
 ENCODINGS = ("identity", "gzip", "deflate")
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
@@ -117,13 +118,8 @@ async def whole(pieces: AsyncIterator[bytes], start: bytes = b"") -> bytes:
 
 
 async def retrying(call: Callable[[], Awaitable[T]]) -> T:
-    for pause in RETRY_PAUSES:
-        try:
-            return await call()
-        except _Passing:
-            await asyncio.sleep(pause)
     try:
-        return await call()
+        return await retry(call, _Passing, FOR_SERVER, tries=TRIES)
     except _Passing as error:  # so that no caller further out tries again
         raise IngestError(error.reason, error.message) from None
 

@@ -1,6 +1,7 @@
 """Jobs that wait: in order, within bounds, fairly, and through outages."""
 
 import asyncio
+import random
 import socket
 from contextlib import closing
 
@@ -8,8 +9,10 @@ import pytest
 import sqlalchemy as sa
 
 from ingest_service.domain.errors import LedgerUnavailable
-from ingest_service.ledger import facts
+from ingest_service.domain.events import JobStarted
+from ingest_service.ledger import facts, units
 from ingest_service.ledger.database import THREADS, Ledger
+from ingest_service.ledger.locks import Permit, UnitLocks
 from tests.support.api import BASE_URL, Job, refusal, unit
 from tests.support.media import pdf
 from tests.support.processes import until
@@ -64,13 +67,28 @@ async def test_a_successor_goes_first_then_fresh_uploads_then_backlog(busy, toys
     assert await in_starting_order(busy, [backlog, fresh, successor]) == [successor.id, fresh.id, backlog.id]
 
 
-async def test_no_tenant_starves_another(busy, toys):
-    flood = [await busy.submit(QUICK, unit=unit(number)) for number in range(1, 31)]
-    modest = await busy.submit(QUICK, unit=unit(1, OTHER), backlog=True)
+class FairDraws(random.Random):
+    """Favours the other tenant after each start of a job, as chance does on average."""
+
+    starts = 0
+
+    def count(self, tx, event):
+        self.starts += isinstance(event, JobStarted)
+
+    def shuffle(self, items):
+        if OTHER in items:
+            items.sort(key=[OTHER, BASE_URL][self.starts % 2].__ne__)
+
+
+async def test_tenants_have_equal_chances_of_a_slot_whatever_their_queues(busy, toys, monkeypatch):
+    flood = [await busy.submit(QUICK, unit=unit(number)) for number in range(1, 5)]
+    modest = [await busy.submit(QUICK, unit=unit(number, OTHER), backlog=True) for number in (1, 2)]
+    monkeypatch.setattr("dbos._queue.random", draws := FairDraws())
+    busy.service.ledger.subscribers.append(draws.count)
     toys.release()
 
-    # Each free slot goes to a random tenant, so this fails once in 2**30 runs.
-    assert (await in_starting_order(busy, [*flood, modest]))[-1] != modest.id
+    alternating = [job for pair in zip(modest, flood, strict=False) for job in pair]
+    assert await in_starting_order(busy, flood + modest) == [job.id for job in alternating + flood[2:]]
 
 
 async def test_the_queue_is_bounded_for_each_tenant(start, toys):
@@ -103,6 +121,21 @@ async def test_without_its_ledger_the_service_says_so_and_recovers_by_itself(pos
 
     assert (await api.ended(running.id)).state == Job.SUCCEEDED
     assert (await api.ended((await api.submit(QUICK, unit=unit(2))).id, BASE_URL)).state == Job.SUCCEEDED
+
+
+async def test_a_lease_that_an_outage_left_behind_keeps_no_other_replica_waiting(start, monkeypatch):
+    api = await start(publish_seconds=3600)
+
+    def outage(permit, tx):
+        raise LedgerUnavailable("restarting")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Permit, "_release", outage)
+        async with api.service.locks.hold(unit(1)):
+            pass
+
+    async with asyncio.timeout(30), UnitLocks(api.service.ledger, "other", 60).hold(unit(1)) as permit:
+        assert (await permit.fenced(units.for_update, unit(1))).lock_holder == "other"
 
 
 async def test_calls_do_not_pile_up_behind_a_ledger_that_says_nothing():

@@ -77,12 +77,14 @@ async def test_an_unreleased_unit_is_not_readable_except_on_request(any_api):
 
 async def test_what_was_hidden_becomes_readable_on_time(any_api):
     await any_api.publish(pdf("a"), wav())
-    await any_api.hide([2], until=int(time.time()) + 2)
+    await any_api.hide([2], until=(readable_at := int(time.time()) + 3))
 
-    async def all_found():
-        return len((await any_api.search("Topic spoken")).hits) == 4
+    async def is_all_found():
+        found = {hit.page_number for hit in (await any_api.search("Topic spoken")).hits}
+        assert found == {1, 3} or time.time() >= readable_at
+        return found == {0, 1, 2, 3}
 
-    await until(all_found)
+    await until(is_all_found)
 
 
 @pytest.mark.parametrize("step", ["write", "delete"])
