@@ -76,13 +76,15 @@ def _with_marks_as_text(pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
 
 def _unstruck(pieces: list[Piece]) -> str:
     parts: list[tuple[str, bool]] = []  # and whether it is prose, which needs escaping
+    # In a bold line, a bold letter is no vector.
+    marks_bold = not any(it.font.is_bold and not it.font.is_italic and len(it.text) > 3 for it in pieces)
     for is_code, group in groupby(pieces, lambda piece: piece.font.is_monospaced and not piece.has_scripts):
         same = list(group)
         if is_code:
             parts += [(" " * same[0].is_spaced, True), (markdown.code_span(plain_text(same)), False)]
         else:
             for tokens, is_formula in _stretches(_tokens(same)):
-                text = f"${latex.latex_of(tokens)}$" if is_formula else plain_text(tokens)
+                text = f"${latex.latex_of(tokens, marks_bold)}$" if is_formula else plain_text(tokens)
                 parts += [(" " * tokens[0].is_spaced, True), (text, not is_formula)]
     has_formula = any(text.startswith("$") for text, is_prose in parts if not is_prose)
     written = []
@@ -174,18 +176,19 @@ def _trimmed(tokens: list[Piece], roles: list[Role], start: int, end: int) -> tu
     unclosed = roles[start:end].count(Role.OPENING) - roles[start:end].count(Role.CLOSING)
     while start < end:
         first, last = tokens[start], tokens[end - 1]
+        is_joint = (
+            first.text == "-" and start > 0 and not first.is_spaced and not first.font.is_math
+        )  # rank-k
         is_dash = first.text in ("-", "*") and end - start > 1 and tokens[start + 1].is_spaced
         is_dotted = end - start > 2 and plain_text(tokens[end - 3 : end]).replace(" ", "") == "..."
-        if last.text in (".", ",", ";", ":", "-", "/", "(") and not (last.has_scripts or is_dotted):
+        if (first.text in (".", ",", ";", ":", "/", ")") or is_dash or is_joint) and not first.has_scripts:
+            unclosed, start = unclosed + (first.text == ")"), start + 1
+        elif last.text in (".", ",", ";", ":", "-", "/", "(") and not (last.has_scripts or is_dotted):
             unclosed, end = unclosed - (last.text == "("), end - 1
         elif last.text == ")" and unclosed < 0 and not last.has_scripts:
             unclosed, end = unclosed + 1, end - 1
-        elif first.has_scripts:
-            break
-        elif first.text == "(" and unclosed > 0:
+        elif first.text == "(" and unclosed > 0 and not first.has_scripts:
             unclosed, start = unclosed - 1, start + 1
-        elif first.text in (".", ",", ";", ":", "/", ")") or is_dash:
-            unclosed, start = unclosed + (first.text == ")"), start + 1
         else:
             break
     return start, end

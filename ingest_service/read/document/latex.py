@@ -82,21 +82,20 @@ EQUATION_NUMBER = re.compile(r"\([0-9.]+[a-z]?\)")
 ENDS_IN_COMMAND = re.compile(r"\\[A-Za-z]+$")
 
 
-def latex_of(pieces: Sequence[Piece]) -> str:
+def latex_of(pieces: Sequence[Piece], marks_bold: bool = True) -> str:
     """Write the pieces as one formula, without the dollars around it."""
-    pieces = merged(pieces)
-    # Where all letters are bold, that is the heading's style and does not mark vectors.
-    marks_bold = any(not piece.font.is_bold for piece in pieces)
     parts = []
-    for piece in pieces:
+    for piece in merged(pieces):
         parts += [" " * piece.is_spaced, piece.text if piece.is_latex else _characters(piece, marks_bold)]
         if piece.has_scripts:
-            parts.append(scripts(latex_of(piece.subscript), latex_of(piece.superscript)))
+            parts.append(
+                scripts(latex_of(piece.subscript, marks_bold), latex_of(piece.superscript, marks_bold))
+            )
     text = joined(parts).strip()
     text = re.sub(r"(?:\. ?){2}\.", r"\\ldots ", text)
     text = re.sub(r"(?:\\cdot ?){2}\\cdot\b", r"\\cdots", text)
     text = re.sub(r"\\mathrm\{([^{}]*)\}((?: \\mathrm\{[^{}]*\})+)", _as_phrase, text)
-    return re.sub(r"(?<=[(\[]) | (?=[)\]]|\\\})", "", " ".join(text.split()))
+    return re.sub(r"(?<=[(\[]) | (?=[),\]]|\\\})", "", " ".join(text.split()))
 
 
 def _as_phrase(words: re.Match[str]) -> str:
@@ -133,10 +132,10 @@ def _characters(piece: Piece, marks_bold: bool) -> str:
     for token in WORD_OR_CHARACTER.findall(piece.text):
         if token in FUNCTIONS:
             parts.append(f"\\{token}")
-        elif len(token) > 1 and token.isalpha():
-            parts.append(token if font.is_italic else f"\\mathrm{{{token}}}")
         elif marks_bold and font.is_bold and token.isalpha() and token.isascii():
             parts.append(f"\\{'boldsymbol' if font.is_italic else 'mathbf'}{{{token}}}")
+        elif len(token) > 1 and token.isalpha():
+            parts.append(token if font.is_italic else f"\\mathrm{{{token}}}")
         else:
             parts += map(symbol, token)
     return joined(parts)

@@ -8,6 +8,7 @@ from statistics import median
 from ingest_service.read.document import latex
 from ingest_service.read.document.characters import typed
 from ingest_service.read.document.pieces import Piece, plain_text
+from ingest_service.read.typeset import lists
 from ingest_service.read.typeset.lines import TextLine, split_where
 
 LINE_NUMBER = re.compile(r"([0-9]{1,4})[.:]?")
@@ -90,7 +91,7 @@ def is_pseudocode(lines: Sequence[TextLine]) -> bool:
         following.left - line.left > SAME_INDENT * line.size and OPENS_BLOCK.fullmatch(text)
         for (line, following), text in zip(pairwise(lines), texts, strict=False)
     )
-    is_list = any(not (text[:1].isalnum() or text[:1] in "{}[]()/#\"'▷") for text in texts)
+    is_list = any(text[:1] in lists.BULLETS or text[:2] in ("- ", "– ") for text in texts)
     return governs and not is_list and 3 * sum(bool(STATEMENT.search(text)) for text in texts) >= len(lines)
 
 
@@ -131,6 +132,8 @@ def _pitch(lines: Sequence[TextLine]) -> float:
 
 
 def _spelled(line: TextLine, pitch: float) -> str:
+    if not pitch and any(piece.is_latex or piece.has_scripts for piece in line.pieces):
+        return line.markdown
     parts = []
     for before, piece in pairwise([line.pieces[0], *line.pieces]):
         if piece.is_spaced:

@@ -148,7 +148,7 @@ def _with_insertions(lines: list[TextLine], gutter: float) -> list[TextLine]:
 
 def formula_of(runs: Sequence[Run]) -> str:
     """Write runs that are known to be one formula."""
-    return latex.latex_of(with_scripts(runs))
+    return latex.latex_of(with_scripts(runs, depth=1))
 
 
 def with_scripts(runs: Sequence[Run], space: float = SPACE, depth: int = 0) -> list[Run]:
@@ -163,9 +163,9 @@ def with_scripts(runs: Sequence[Run], space: float = SPACE, depth: int = 0) -> l
     for run in runs:
         gap = run.left - right
         if bases and depth < MAX_SCRIPT_DEPTH and gap < _script_gap(bases[-1]) * bases[-1].size:
-            if side and _is_nested(side, run):
+            if side and _is_within(side, run):
                 side.append(run)
-            elif shift := _shift(bases[-1], run, is_tiny=depth > 1):
+            elif shift := _shift(bases[-1], run, in_formula=depth > 0):
                 side = scripts.setdefault(len(bases) - 1, ([], []))[shift > 0]
                 side.append(run)
             else:
@@ -183,18 +183,23 @@ def with_scripts(runs: Sequence[Run], space: float = SPACE, depth: int = 0) -> l
     return bases
 
 
-def _shift(base: Run, run: Run, is_tiny: bool = False) -> float:
-    """Return how far `run` is raised, or 0 if it is no script of `base`. Tiny scripts shrink no further."""
-    if run.size >= (1.01 if is_tiny else SMALLER) * base.size:
+def _shift(base: Run, run: Run, in_formula: bool = False) -> float:
+    """Return how far `run` is raised, or 0 if it is no script of `base`."""
+    shift, is_centred = base.baseline - run.baseline, base.is_centred or run.is_centred
+    if run.size < SMALLER * base.size:
+        least = CENTRED_SCRIPT_SHIFT if is_centred else SCRIPT_SHIFT
+    elif in_formula and run.size < 1.01 * base.size and not run.is_centred:  # tiny scripts shrink no further
+        least = 2 * (CENTRED_SCRIPT_SHIFT if is_centred else SCRIPT_SHIFT)
+    else:
         return 0
-    shift = base.baseline - run.baseline
-    least = CENTRED_SCRIPT_SHIFT if base.is_centred or run.is_centred else SCRIPT_SHIFT
     return shift if abs(shift) > least * base.size else 0
 
 
-def _is_nested(script: list[Run], run: Run) -> bool:
+def _is_within(script: list[Run], run: Run) -> bool:
     """Tell whether `run` is a script within this script, and so may lie anywhere about the baseline."""
-    return run.size < 0.95 * script[0].size and run.left > script[0].middle
+    first = script[0]
+    is_next = run.size < 1.01 * first.size and 0 < first.baseline - run.baseline < 0.45 * first.size
+    return run.left > first.middle and (run.size < 0.95 * first.size or (is_next and run.text == "′"))
 
 
 def _is_space(before: Run, run: Run, gap: float, space: float) -> bool:

@@ -1,6 +1,7 @@
 """Recognises the bullets and numbers that begin the items of a list."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,6 +48,14 @@ def with_bullets_joined(lines: list[TextLine]) -> list[TextLine]:
 def is_text_of(marker: TextLine, line: TextLine) -> bool:
     is_level = line.top < (marker.top + marker.bottom) / 2 < line.bottom
     return is_level and 0 <= line.left - marker.right < FARTHEST_TEXT * line.size
+
+
+def in_columns(dots: Sequence[Box]) -> list[Box]:
+    """Keep the dots that have their like straight above or below, as bullets do and arrowheads seldom."""
+    heights = defaultdict(set)
+    for dot in dots:
+        heights[round(dot.left), round(dot.right)].add(round(dot.top))
+    return [dot for dot in dots if len(heights[round(dot.left), round(dot.right)]) > 1]
 
 
 def item_of(line: TextLine, dots: Sequence[Box]) -> Item | None:

@@ -138,7 +138,8 @@ def _is_under(run: Run, accent: Run) -> bool:
 
 def _accented(bases: list[Run], accent: Run) -> list[Run]:
     mark, base = ACCENTS[accent.text], bases[0]
-    is_math = base.font.is_math or accent.font.is_math or base.font[:2] != accent.font[:2]
+    is_greek = len(base.text) == 1 and "Α" <= base.text <= "ω"
+    is_math = base.font.is_math or accent.font.is_math or base.font[:2] != accent.font[:2] or is_greek
     is_wide = accent.right - accent.left > 0.8 * accent.size and (len(bases) > 1 or len(base.text) > 1)
     if is_math and mark in latex.ACCENTS and (is_wide or base.is_latex):
         return [formula_run(latex.accented(latex.latex_of(bases), mark, is_wide), bases, base)]

@@ -47,8 +47,9 @@ def blocks_of_lines(
     ruled, lines = tables.ruled_tables(lines, graphics)
     aligned, lines = tables.aligned_tables(lines, is_drawn)
     stacks = _stacks(_with_gaps_closed(lines, is_drawn), 2 if is_drawn else OPEN_STACKS)
+    dots = lists.in_columns(graphics.dots[:MAX_DOTS])
     groups = [[_table(table)] for table in ruled + aligned]
-    groups += (parts for stack in stacks if (parts := list(_parts(stack, graphics.dots[:MAX_DOTS]))))
+    groups += (parts for stack in stacks if (parts := list(_parts(stack, dots))))
     groups.sort(key=lambda parts: parts[0].order)
     if not keeps_order:
         placed = [[_placed(part.block, place) for part in parts] for parts in groups]
@@ -210,7 +211,11 @@ def _gathered(parts: list[_Part]) -> list[Block]:
         last = blocks[-1] if blocks else None
         first, *rest = block.lines
         if item:
-            is_same_list = last and last.kind is BlockKind.LIST and last.lines[-1].box.top < first.box.top
+            is_same_list = (
+                last
+                and last.kind is BlockKind.LIST
+                and last.lines[-1].box.top + first.box.height / 3 < first.box.top
+            )
             writer = writer if is_same_list else markdown.ListWriter()
             text = writer.item(item.left, item.label, first.text, tolerance=0.6 * item.text.size)
             if not is_same_list:
