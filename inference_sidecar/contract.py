@@ -3,9 +3,14 @@
 Every model maps rows of bytes to rows of bytes:
 
     describe    a JPEG, or text to summarise   UTF-8 text
-    ocr         a JPEG                         JSON: lines[] of text, box (shares of the upright picture)
+    ocr         a JPEG                         JSON: a list of lines
     transcribe  up to 30 s of mono PCM16       JSON: language, segments[] of start, end, text
     embed       UTF-8 text                     a float32 vector of length one
+
+A line that OCR found has `text`, which is empty if it is illegible, and `box`, in shares of the upright
+picture. It may have `places`, each character's middle as a share of the box's width; `levels`, with ^ or _
+for each raised or lowered character; and `denominator`, the position of the line under its fraction bar.
+A vision model answers with one entry, whose `is_markdown` is true.
 """
 
 import hashlib

@@ -6,11 +6,12 @@ way is up for each line alone.
 
 import io
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -22,6 +23,7 @@ from rapidocr.utils.process_img import get_rotate_crop_image
 
 from inference_sidecar import cores
 from inference_sidecar.batch import Batch
+from inference_sidecar.models import ink
 from inference_sidecar.models.onnx import CORES, Session, Switch, for_each_row
 
 Pixels = NDArray[Any]
@@ -34,9 +36,24 @@ LINE_HEIGHT = 48
 WIDTH_STEP = 16
 NARROWING = 0.75  # letters read as well a little narrower, and the time goes with the width
 WIDEST_LINE, RUN_WIDTH = 3200, 256
-SURE, LEGIBLE = 0.9, 0.75
+STEP_WIDTH = 8  # the model says one character, or none, for each
+SMALL_PRINT, SMALL_PRINT_STRETCH = 33, 1.1
+CROWDED, WIDENING = 0.66, 1.25
+CERTAIN, SURE, LEGIBLE, HOPELESS = 0.98, 0.9, 0.8, 0.6
+LONG_LINE = 5  # times its height
+MANY_MARKS, MARKS_TRIED = 40, 8
+MARK = re.compile(r"[\WoO0xX\u3000-\u9fff]*")
+IDEOGRAPH = re.compile("[\u3040-\u9fff]")  # the model sees one in many a drawing
+# It knows the Greek letters of formulas, but not those with accents, and takes others for Latin ones.
+GREEK_WORD = re.compile(r"(?:[\u0370-\u03ff][a-z\xe0-\xff]{0,2}){3}")
 LINES_TRIED = 3
 PICTURES_AT_ONCE = 2  # one is decoded and cut while the other is in a model; each takes 150 MB
+
+
+class Reading(NamedTuple):
+    text: str
+    confidence: float
+    places: list[float]  # of each character's middle, as shares of the line's width
 
 
 class Recogniser:
@@ -65,25 +82,35 @@ class Recogniser:
     def _lines(self, jpeg: bytes, switch: Switch) -> list[dict[str, Any]]:
         picture = np.asarray(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-        outlines = self._detect(picture, switch)
-        crops = [get_rotate_crop_image(picture, outline) for outline in outlines]  # turns tall ones left
-        read = self._read(crops, switch)
+        outlines, crops, read = self._find(picture, switch)
         if turns := self._turns(outlines, crops, read, switch):
             picture = np.ascontiguousarray(np.rot90(picture, turns))
-            outlines = self._detect(picture, switch)
-            crops = [get_rotate_crop_image(picture, outline) for outline in outlines]
-            read = self._read(crops, switch)
+            outlines, crops, read = self._find(picture, switch)
         # Tall lines were turned left, but the label of an axis runs the other way.
         tall = [line for line, (width, height) in enumerate(_sides(outlines)) if height > 1.5 * width]
-        turned = self._read([crops[line][::-1, ::-1] for line in tall], switch)
-        for line, other in zip(tall, turned, strict=True):
-            read[line] = max(read[line], other, key=lambda reading: _legible_characters([reading]))
-        shares = _straightened(outlines) / picture.shape[1::-1] if len(outlines) else outlines
-        return [
-            {"text": text, "box": [round(float(edge), 3) for edge in (*box.min(axis=0), *box.max(axis=0))]}
-            for box, (text, confidence) in zip(shares, read, strict=True)
-            if confidence >= LEGIBLE and any(map(str.isalnum, text))
-        ]
+        turned = [np.ascontiguousarray(crops[line][::-1, ::-1]) for line in tall]
+        for line, crop, other in zip(tall, turned, self._read(turned, switch), strict=True):
+            if _legible_characters([other]) > _legible_characters([read[line]]):
+                crops[line], read[line] = crop, other
+        crowded = [line for line, reading in enumerate(read) if _is_crowded(reading, crops[line])]
+        for line, wider in zip(
+            crowded, self._read([crops[at] for at in crowded], switch, WIDENING), strict=True
+        ):
+            read[line] = wider
+        return _answer(picture, outlines, crops, read)
+
+    def _find(self, picture: Pixels, switch: Switch) -> tuple[Pixels, list[Pixels], list[Reading]]:
+        """Return each line's corners, its pixels and its reading. A tall line is turned left."""
+        outlines = self._detect(picture, switch)
+        widths, heights = _sides(outlines).T
+        marks = np.flatnonzero(np.maximum(widths, heights) < 2.2 * np.minimum(widths, heights))
+        if len(marks) > MANY_MARKS:  # the points of a scatter plot, unless they are a table's digits
+            tried = outlines[marks[:: len(marks) // MARKS_TRIED]]
+            sample = self._read([get_rotate_crop_image(picture, outline) for outline in tried], switch)
+            if 2 * sum(it.confidence >= SURE and not MARK.fullmatch(it.text) for it in sample) < len(sample):
+                outlines = np.delete(outlines, marks, axis=0)
+        crops = [get_rotate_crop_image(picture, outline) for outline in outlines]
+        return outlines, crops, self._read(crops, switch)
 
     def _detect(self, picture: Pixels, switch: Switch) -> Pixels:
         """Four corners for each line, clockwise from the top left."""
@@ -95,28 +122,25 @@ class Recogniser:
         outlines, _ = self._outline(chances, (height, width))
         return np.array(outlines, np.float32).reshape(-1, 4, 2)
 
-    def _turns(
-        self, outlines: Pixels, crops: list[Pixels], read: list[tuple[str, float]], switch: Switch
-    ) -> int:
+    def _turns(self, outlines: Pixels, crops: list[Pixels], read: list[Reading], switch: Switch) -> int:
         """The quarter turns to the left after which the longest lines read best."""
         widths, heights = _sides(outlines).T
         sideways = heights[heights > 2 * widths].sum() > 2 * widths[widths > heights].sum()
         longest = np.argsort(-(heights if sideways else widths))[:LINES_TRIED]
         as_is = [read[line] for line in longest]
-        if all(confidence >= SURE for _, confidence in as_is):
+        if all(it.confidence >= SURE for it in as_is):
             return int(sideways)
         upside_down = self._read([crops[line][::-1, ::-1] for line in longest], switch)
         is_flipped = _legible_characters(upside_down) > 1.2 * _legible_characters(as_is) + 3
         return int(sideways) + 2 * is_flipped
 
-    def _read(self, crops: list[Pixels], switch: Switch) -> list[tuple[str, float]]:
+    def _read(self, crops: list[Pixels], switch: Switch, stretch: float = NARROWING) -> list[Reading]:
         """Read the lines side by side. Short ones of equal width share a run, and need no padding."""
         by_width = defaultdict(list)
         for line, crop in enumerate(crops):
-            steps = max(2, round(NARROWING * crop.shape[1] * LINE_HEIGHT / crop.shape[0] / WIDTH_STEP))
-            by_width[min(WIDEST_LINE, WIDTH_STEP * steps)].append(line)
+            by_width[_width(crop, stretch)].append(line)
 
-        def read_together(width: int, lines: list[int]) -> dict[int, tuple[str, float]]:
+        def read_together(width: int, lines: list[int]) -> dict[int, Reading]:
             pixels = np.stack([cv2.resize(crops[line], (width, LINE_HEIGHT)) for line in lines])
             return dict(
                 zip(lines, map(self._spell, self._reader.run(_normalised(pixels), switch)), strict=True)
@@ -131,11 +155,58 @@ class Recogniser:
         read = {line: reading for run in runs for line, reading in run.result().items()}
         return [read[line] for line in range(len(crops))]
 
-    def _spell(self, probabilities: Pixels) -> tuple[str, float]:
+    def _spell(self, probabilities: Pixels) -> Reading:
         best = probabilities.argmax(axis=1)
         steps = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
-        text = "".join(self._characters[index] for index in best[steps]).strip()
-        return text, float(probabilities[steps, best[steps]].mean()) if text else 0
+        spelled = [(it, step) for step in steps.tolist() for it in self._characters[best[step]]]
+        text = "".join(character for character, _ in spelled)
+        start, text = len(text) - len(text.lstrip()), text.strip()
+        places = [round((step + 0.5) / len(best), 3) for _, step in spelled[start : start + len(text)]]
+        return Reading(text, float(probabilities[steps, best[steps]].mean()) if text else 0, places)
+
+
+def _answer(
+    picture: Pixels, outlines: Pixels, crops: list[Pixels], read: list[Reading]
+) -> list[dict[str, Any]]:
+    """Write the lines as the contract says. What is illegible and too short to be writing is left out."""
+    is_long = [crop.shape[1] > LONG_LINE * crop.shape[0] for crop in crops]
+    is_legible = [
+        it.confidence >= LEGIBLE
+        and not GREEK_WORD.search(it.text)
+        and not ink.is_passed_over(crop, it.text, it.places)
+        for it, crop in zip(read, crops, strict=True)
+    ]
+    lost = sum(long and not legible for long, legible in zip(is_long, is_legible, strict=True))
+    least = (
+        SURE if 2 * lost > sum(is_long) else 0
+    )  # in a script that it does not know, the rest only looks right
+    has_ideographs = any(len(IDEOGRAPH.findall(it.text)) > 1 and it.confidence >= SURE for it in read)
+    shares = _straightened(outlines) / picture.shape[1::-1] if len(outlines) else outlines
+    lines: dict[int, dict[str, Any]] = {}
+    for at, (text, confidence, places) in enumerate(read):
+        box = [round(float(edge), 3) for edge in (*shares[at].min(axis=0), *shares[at].max(axis=0))]
+        if not is_legible[at] or confidence < least:
+            lines |= {at: {"text": "", "box": box}} if is_long[at] else {}
+        elif any(map(str.isalnum, text if has_ideographs else IDEOGRAPH.sub("", text))):
+            levels = ink.levels_of(crops[at], text, places)
+            lines[at] = {"text": text, "box": box, "places": places, "levels": levels}
+    kept = list(lines)
+    for upper, lower in ink.fractions_in(picture, outlines[kept]):
+        lines[kept[upper]]["denominator"] = lower
+    return list(lines.values())
+
+
+def _is_crowded(reading: Reading, crop: Pixels) -> bool:
+    """Tell whether the model had so few steps for each character that it may have merged two: 553 as 53."""
+    steps = _width(crop, NARROWING) / STEP_WIDTH
+    return len(reading.text) > max(2, CROWDED * steps) and HOPELESS < reading.confidence < CERTAIN
+
+
+def _width(crop: Pixels, stretch: float) -> int:
+    if crop.shape[0] < SMALL_PRINT:  # its margins are wide, so scaling leaves its letters narrow
+        stretch = max(stretch, SMALL_PRINT_STRETCH)
+    steps = max(2, round(stretch * crop.shape[1] * LINE_HEIGHT / crop.shape[0] / WIDTH_STEP))
+    return min(WIDEST_LINE, WIDTH_STEP * steps)
 
 
 def _normalised(pictures: Pixels) -> Pixels:
@@ -146,8 +217,8 @@ def _sides(outlines: Pixels) -> Pixels:
     return np.linalg.norm(outlines[:, [1, 3]] - outlines[:, :1], axis=2)
 
 
-def _legible_characters(read: list[tuple[str, float]]) -> float:
-    return sum(len(text) * confidence**4 for text, confidence in read)
+def _legible_characters(read: list[Reading]) -> float:
+    return sum(len(it.text) * it.confidence**4 for it in read)
 
 
 def _straightened(outlines: Pixels) -> Pixels:

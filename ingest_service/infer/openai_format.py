@@ -14,7 +14,8 @@ from inference_sidecar import contract
 from inference_sidecar.contract import NO_SPEECH, UNSURE, Model
 
 READING_PROMPT = (
-    "Write out all text in this picture, line by line in reading order, exactly as it stands. "
+    "Write out all text in this picture in reading order, exactly as it stands, as Markdown: formulas as "
+    "LaTeX between $, code in a fence with its indentation, and tables with bars. "
     "Add nothing. If there is no text, answer with a single dash."
 )
 # What a sidecar's configuration would tell the pipeline.
@@ -166,10 +167,6 @@ def _heard(answer: Any, seconds: float) -> dict[str, Any]:
 
 
 def _lines(text: str) -> list[dict[str, Any]]:
-    """Convert read text to lines. A vision model gives no positions, so they are stacked mid-page."""
-    lines = [line for line in text.splitlines() if any(map(str.isalnum, line))]
-    height = 0.6 / max(1, len(lines))
-    return [
-        {"text": line, "box": [0.1, 0.15 + at * height, 0.9, 0.15 + (at + 1) * height]}
-        for at, line in enumerate(lines)
-    ]
+    """Convert read text to OCR's answer. A vision model gives no positions, so it stands mid-page."""
+    text = re.sub(r"\A```(?:markdown|md)\n(.*)\n```\Z", r"\1", text.strip(), flags=re.S)
+    return [{"text": text, "box": [0.1, 0.15, 0.9, 0.75], "is_markdown": True}] * any(map(str.isalnum, text))

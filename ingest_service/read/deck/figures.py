@@ -56,11 +56,19 @@ def views_to_read(layouts: Sequence[PageLayout], pixels: int) -> list[View]:
         boxes = [box for box in _own_pictures(layout, template) if box.area >= READABLE_AREA]
         letters = [box for box in layout.lettering if box not in template and not box.in_margin]
         if len(letters) >= LETTERS or any(box.width > 2 * box.height for box in letters):
-            boxes.append(_with_margin(around(letters)))
+            area = around(letters)  # a drawing may reach into the margin
+            near = (it for it in layout.lettering if it not in template and _is_near(it, area))
+            boxes.append(_with_margin(around(near)))
         boxes += map(_with_margin, layout.garbled)
         if boxes:  # without the text layer, so that editing it costs no OCR
             views.append(View(position, pixels, boxes, only_boxes=True, with_text=bool(layout.garbled)))
     return views
+
+
+def _is_near(box: Box, area: Box) -> bool:
+    return (
+        box.top < area.bottom + EDGE and box.bottom > area.top - EDGE and area.left <= box.left <= area.right
+    )
 
 
 def _with_margin(box: Box) -> Box:

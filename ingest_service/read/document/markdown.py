@@ -13,7 +13,7 @@ PAIRED = re.compile(
     r"\*(?=[^\s*][^*]{0,200}(?<!\s)\*)|(?<!\w)_+(?=[^\s_][^_]{0,200}(?<!\s)_+(?!\w))|~~(?=\S)"
 )
 BLOCK_START = re.compile(r"#{1,6}(?: |$)|>|~~~|\|")
-FORMULA = re.compile(r"(?<![\\$])\$\$?[^\s$](?:[^$\\]|\\.){0,4000}\$\$?")
+FORMULA = re.compile(r"(?<![\\$])\$\$?(?!\s)(?:[^$\\]|\\.){1,4000}\$\$?")
 CODE_OR_FORMULA = re.compile(rf"`[^`]+`|{FORMULA.pattern}")
 BULLET = "-"
 

@@ -25,9 +25,8 @@ class Outline:
         """Begin a section, and yield the one that this ends."""
         yield from self.finish()
         self._headings = {above: name for above, name in self._headings.items() if above < level}
-        if text:
-            self._headings[level] = text
-            self.add([Block(BlockKind.HEADING, [Line(text)], min(max(level, 1), DEEPEST_HEADING))])
+        self._headings[level] = text
+        self.add([Block(BlockKind.HEADING, [Line(text)], min(max(level, 1), DEEPEST_HEADING))])
 
     def finish(self) -> Iterator[PageLayout]:
         """Yield the section that is open."""

@@ -6,15 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager
-from itertools import islice, pairwise
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from itertools import islice
 
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.document import markdown
-from ingest_service.read.document.characters import clean, typed
-from ingest_service.read.document.layout import Block, BlockKind, Line, PageLayout, block_of
+from ingest_service.read.document.characters import clean
+from ingest_service.read.document.layout import BlockKind, PageLayout, block_of
+from ingest_service.read.document.parsing import blocks_in
 from ingest_service.read.file import File
 from ingest_service.read.formats.base import Draws, Paint
 from ingest_service.read.formats.outline import Outline
@@ -85,53 +83,13 @@ def _table(text: str, delimiter: str) -> PageLayout:
 
 
 def _prose(text: str, with_notes: bool) -> Iterator[PageLayout]:
-    """Cut Markdown or plain text into blocks, which stay as they were written."""
-    lines = [typed(line).rstrip() for line in text.split("\n")]
-    tokens = MarkdownIt().enable("table").disable("inline").parse("\n".join(lines))
-    for token in tokens:
-        if (
-            token.map
-            and token.type == "html_block"
-            and token.content.lstrip().startswith("<!--")
-            and not with_notes
-        ):
-            start, end = token.map  # a comment holds speaker notes
-            before, closed, after = token.content.partition("-->")
-            lines[start:end] = [clean(after if closed else before), *[""] * (end - start - 1)]
-    starts = [at for at, token in enumerate(tokens) if token.map and not token.level]
-    outline, position = Outline(), 0
-    for at, following in pairwise([*starts, len(tokens)]):
-        start, end = tokens[at].map or (0, 0)
-        outline.add([_as_written(BlockKind.PARAGRAPH, lines[position:start])])  # the targets of links
-        if tokens[at].type == "heading_open":
-            yield from outline.heading(int(tokens[at].tag[1]), clean(tokens[at + 1].content))
+    outline = Outline()
+    for block in blocks_in(text, with_comments=with_notes):
+        if block.kind is BlockKind.HEADING:
+            yield from outline.heading(block.level, block.lines[0].text)
         else:
-            outline.add(_blocks(tokens[at:following], lines[start:end]))
-        position = end
-    outline.add([_as_written(BlockKind.PARAGRAPH, lines[position:])])
+            outline.add([block])
     yield from outline.finish()
-
-
-def _blocks(tokens: list[Token], lines: list[str]) -> list[Block]:
-    """Make the block that the tokens stand for. A rule across the page says nothing, and gives none."""
-    first = tokens[0]
-    if first.type == "fence":
-        code = [Line(line) for line in first.content.strip("\n").splitlines()]
-        return [Block(BlockKind.CODE, code, language=clean(first.info).replace("`", ""))]
-    if first.type == "table_open":
-        rows: list[list[str]] = []
-        for token in tokens:
-            if token.type == "tr_open":
-                rows.append([])
-            elif token.type == "inline":
-                rows[-1].append(clean(token.content))
-        return markdown.table_of(rows)
-    kind = BlockKind.LIST if first.type.endswith("list_open") else BlockKind.PARAGRAPH
-    return [] if first.type == "hr" else [_as_written(kind, lines)]
-
-
-def _as_written(kind: BlockKind, lines: list[str]) -> Block:
-    return block_of(kind, "\n".join(lines).strip("\n").splitlines())
 
 
 def painter(file: File) -> AbstractContextManager[Paint]:

@@ -39,9 +39,9 @@ def is_code(line: TextLine) -> bool:
 def is_listing(rows: Sequence[Sequence[TextLine]]) -> bool:
     """Tell whether rows that line up are code all the same, such as statements and their comments."""
     lines = [line for row in rows for line in row if not line.characters.isdigit()]
-    return 4 * sum(map(is_code, lines)) >= 3 * len(lines) or any(
-        row[-1].characters[:2] == "//" for row in rows
-    )
+    is_spaced = 3 * sum(line.is_letter_spaced and is_code(line) for line in lines) > len(lines)
+    has_comment = any(row[-1].characters[:2] == "//" for row in rows)
+    return 4 * sum(map(is_code, lines)) >= 3 * len(lines) or is_spaced or has_comment
 
 
 def is_indented(rows: Sequence[Sequence[TextLine]]) -> bool:

@@ -15,6 +15,7 @@ from ingest_service.read.typeset.runs import Graphics, Run, joined_rules
 Place = Callable[[Box], Box]  # from points to shares of the page
 
 LINE_GAP = 0.7  # more parts two paragraphs
+RECOGNISED_LINE_GAP = 0.9  # OCR only estimates sizes
 CODE_GAP = 3.0
 WIDE_SPACE = 1.6
 OPEN_STACKS = 12
@@ -46,7 +47,7 @@ def blocks_of_lines(
     """Read lines that are in the order in which they were drawn, or else row by row."""
     ruled, lines = tables.ruled_tables(lines, graphics)
     aligned, lines = tables.aligned_tables(lines, is_drawn)
-    stacks = _stacks(_with_gaps_closed(lines, is_drawn), 2 if is_drawn else OPEN_STACKS)
+    stacks = _stacks(_with_gaps_closed(lines, is_drawn), is_drawn)
     dots = lists.in_columns(graphics.dots[:MAX_DOTS])
     groups = [[_table(table)] for table in ruled + aligned]
     groups += (parts for stack in stacks if (parts := list(_parts(stack, dots))))
@@ -126,11 +127,12 @@ def _with_gaps_closed(lines: list[TextLine], is_drawn: bool) -> list[TextLine]:
     return [joined(group) if len(group) > 1 else group[0] for group in split_where(lines, is_parted)]
 
 
-def _stacks(lines: list[TextLine], look_back: int) -> list[list[TextLine]]:
+def _stacks(lines: list[TextLine], is_drawn: bool) -> list[list[TextLine]]:
     """Group the lines that follow each other down the page."""
     stacks: list[list[TextLine]] = []
+    look_back, gap = (2, LINE_GAP) if is_drawn else (OPEN_STACKS, RECOGNISED_LINE_GAP)
     for line in lines:
-        stack = next((it for it in stacks[: -look_back - 1 : -1] if _is_below(it, line)), None)
+        stack = next((it for it in stacks[: -look_back - 1 : -1] if _is_below(it, line, gap)), None)
         if stack:
             stack.append(line)
         else:
@@ -138,7 +140,7 @@ def _stacks(lines: list[TextLine], look_back: int) -> list[list[TextLine]]:
     return stacks
 
 
-def _is_below(stack: list[TextLine], line: TextLine) -> bool:
+def _is_below(stack: list[TextLine], line: TextLine, gap: float) -> bool:
     last = stack[-1]
     size = max(last.size, line.size)
     if line.baseline - last.baseline < size / 2 or line.top - last.bottom > CODE_GAP * size:
@@ -154,7 +156,7 @@ def _is_below(stack: list[TextLine], line: TextLine) -> bool:
     is_alike = (
         min(last.size, line.size) > 0.87 * size or last.characters.isdigit() or line.characters.isdigit()
     )
-    return is_alike and line.top - last.bottom < LINE_GAP * size
+    return is_alike and line.top - last.bottom < gap * size
 
 
 def _parts(stack: list[TextLine], dots: Sequence[Box]) -> Iterator[_Part]:

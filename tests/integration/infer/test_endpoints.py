@@ -189,7 +189,7 @@ async def test_a_scan_that_the_endpoint_will_not_read_is_named_and_the_other_pag
         deck.insert_pdf(pymupdf.open(stream=scanned(pdf("b", 1))))
         job = await api.publish(deck.tobytes())
 
-    assert any("gave no text for the pictures of page 2 of" in warning for warning in job.warnings)
+    assert any("on page 2 with writing that OCR could not read" in warning for warning in job.warnings)
     assert (await api.search("p1")).hits[0].page_number == 1
 
 

@@ -32,7 +32,7 @@ def by_name(name: str) -> str:
     if base in TEX_NAMES and (base != name or name not in ("union", "intersection")):
         return TEX_NAMES[base]
     codes = (mupdf.fz_unicode_from_glyph_name_strict(it) for it in (name, base) if len(it) > 1 or it == name)
-    found = re.fullmatch(r"u(?:ni)?([0-9A-F]{4,5})", base)
+    found = re.fullmatch(r"u(?:ni)?([0-9A-F]{4,5})", name.partition(".")[0])
     code = int(found[1], 16) if found else next(filter(None, codes), 0)
     return chr(code) if code and unicodedata.category(chr(code))[0] != "C" else UNKNOWN
 
