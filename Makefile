@@ -7,6 +7,9 @@ TORCH ?= $(if $(shell command -v nvidia-smi),default,cpu)
 # With all three models at endpoints, `make install` leaves out the sidecar, and with it torch.
 ENDPOINTS := $(shell [ $$(env | grep -oE '^LECTURE_INGEST_(DESCRIBE|TRANSCRIBE|EMBED)_ENDPOINT' | sort -u | wc -l) = 3 ] && echo all)
 
+# Processes that run the tests. Most tests wait about as long as they compute.
+WORKERS ?= 3
+
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 
 .PHONY: run test lint bench evaluate install youtube wheel stubs lock
@@ -15,7 +18,7 @@ run: install
 	$(BIN)/python -m ingest_service.demo $(FILES)
 
 test: .venv/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

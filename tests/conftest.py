@@ -25,6 +25,16 @@ for name in [name for name in os.environ if name.startswith("LECTURE_INGEST_")]:
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under xdist, a file's tests share a process and its servers. So do all that empty the real Weaviate."""
+    for item in items:
+        values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        is_real = "real_iris" in item.fixturenames or any(it in ("real", "postgres+real") for it in values)
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("weaviate" if is_real else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def toy_sidecar(tmp_path_factory):
     with ToySidecar(tmp_path_factory.mktemp("toys")) as sidecar:

@@ -13,7 +13,9 @@ from pathlib import Path
 
 COMMAND = [str(Path(sys.executable).with_name("lecture-ingest"))]
 ROOT = Path(__file__).parents[2]
-_ports = iter(random.Random().sample(range(20_000, 32_000), 12_000))
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_own_ports = range(20_000 + _worker, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
+_ports = iter(random.Random().sample(_own_ports, len(_own_ports)))
 
 
 def environment(**settings):
