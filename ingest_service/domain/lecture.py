@@ -18,6 +18,15 @@ SOLID_CHARACTERS = 80
 
 
 @dataclass(frozen=True)
+class Section:
+    """What stands under one heading of a document."""
+
+    anchor: str  # made from the heading as GitHub does it, so it outlasts edits elsewhere
+    title: str
+    start: int  # in the text of the document's only page
+
+
+@dataclass(frozen=True)
 class Page:
     number: int
     display_number: int = NO_NUMBER
@@ -28,6 +37,7 @@ class Page:
     # Of an overlay step: its slide's first page, and the next step that has all of its text.
     first_step: int = NO_PAGE
     covered_by: int = NO_PAGE
+    sections: tuple[Section, ...] = ()  # of a document
 
     @property
     def slide(self) -> int:
@@ -68,6 +78,7 @@ class Passage:
     end: float = 0
     first_step: int = NO_PAGE
     display_number: int = NO_NUMBER  # as a given transcript states it
+    section: str = ""  # in a document, the anchor of the heading above it
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,18 @@
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from itertools import accumulate
 
 from inference_sidecar.contract import Model
-from ingest_service.domain.lecture import NO_PAGE, PIPELINE_VERSION, Lecture, Page, Passage, PassageKind
+from ingest_service.domain.lecture import (
+    NO_PAGE,
+    PIPELINE_VERSION,
+    Lecture,
+    Page,
+    Passage,
+    PassageKind,
+    Section,
+)
 from ingest_service.observe import traces
 from ingest_service.pipeline.passages import slide_passages
 from ingest_service.pipeline.run import Run
@@ -50,7 +59,7 @@ async def understand_slides(run: Run, deck: Opened, layouts: list[PageLayout]) -
     await run.embed(passage for own in described.values() for passage in own)
     # A described page needs no empty passage to stand for it, and a document has no blank pages.
     passages = [
-        passage
+        replace(passage, section=slides[at].anchor)
         for at, own in enumerate(written)
         for passage in own + described.get(at, [])
         if passage.text or (is_paged and at not in described)
@@ -130,5 +139,14 @@ def _pages(slides: list[Slide], descriptions: Mapping[int, str]) -> list[Page]:
 
 
 def _whole_document(sections: list[Slide], descriptions: Mapping[int, str]) -> Page:
-    text = "\n\n".join(section.page.text for section in sections if section.page.text)
-    return Page(NO_PAGE, text=text, description="\n".join(descriptions.values()))
+    written = [section for section in sections if section.page.text]
+    starts = accumulate((len(section.page.text) + 2 for section in written), initial=0)
+    firsts: dict[str, Section] = {}
+    for it, start in zip(written, starts, strict=False):  # a picture parts a section in three
+        firsts.setdefault(it.anchor, Section(it.anchor, it.title, start))
+    return Page(
+        NO_PAGE,
+        text="\n\n".join(section.page.text for section in written),
+        description="\n".join(descriptions.values()),
+        sections=tuple(section for anchor, section in firsts.items() if anchor),
+    )

@@ -36,6 +36,7 @@ class Slide:
     # Parts that change with the slide's place in the deck. The vision model must not see them, or
     # inserting one slide would make all the others new to it.
     blanked: list[Box]
+    anchor: str = ""  # of a section
 
 
 def slides_of(layouts: Sequence[PageLayout], recognised: Mapping[int, Recognised]) -> list[Slide]:
@@ -80,7 +81,9 @@ def sections_of(layouts: Sequence[PageLayout], recognised: Mapping[int, Recognis
         picture_text = markdown.text_of(_without_labels(in_picture))
         body = markdown.text_of(block for block in layout.blocks if block.kind is not BlockKind.HEADING)
         title = layout.title.replace("\n", ": ")
-        sections.append(Slide(page, title, body, picture_text, bool(layout.pictures), True, []))
+        sections.append(
+            Slide(page, title, body, picture_text, bool(layout.pictures), True, [], layout.anchor)
+        )
     return sections
 
 

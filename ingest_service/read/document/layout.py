@@ -94,6 +94,7 @@ class PageLayout:
     blocks: list[Block]  # in reading order
     label: str = ""
     title: str = ""  # of a section: the nearest headings, one on each line
+    anchor: str = ""  # of a section: names its heading, and no other in the document
     notes: str = ""
     pictures: list[Picture] = field(default_factory=list)
     drawings: list[Box] = field(default_factory=list)

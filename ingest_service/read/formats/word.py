@@ -1,6 +1,5 @@
 """A DOCX to sections: the text under each heading, and each picture by itself."""
 
-import zlib
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,7 +8,7 @@ import docx
 from docx.oxml.ns import qn
 from PIL import Image
 
-from ingest_service.read.document.layout import WHOLE, PageLayout, Picture, View
+from ingest_service.read.document.layout import PageLayout, View
 from ingest_service.read.file import File
 from ingest_service.read.formats.base import Draws, Paint
 from ingest_service.read.formats.office import archive
@@ -64,9 +63,7 @@ def _sections(document: Any, file: File) -> Iterator[tuple[PageLayout, Any]]:
             content = archive.picture_in(drawing, document.part, file.limits)
             if len(content) >= SMALLEST_PICTURE and not any(map(archive.is_unseen, drawing.iterancestors())):
                 flush()
-                yield from ((section, None) for section in outline.finish())
-                pictures = [Picture(WHOLE, zlib.crc32(content))]
-                yield PageLayout([], title=outline.title, pictures=pictures), drawing
+                yield from ((section, drawing) for section in outline.picture(content))
     for notes in archive.side_parts(document.part, "footnotes", "endnotes"):
         pending += (paragraph_of(note, styles.look_of) for note in notes)
     flush()

@@ -17,7 +17,7 @@ from ingest_service.read.deck.slides import sections_of
 from ingest_service.read.file import File
 from ingest_service.read.formats import transcript
 from ingest_service.read.probe import OLE, probe
-from tests.support.api import refusal
+from tests.support.api import UNIT, refusal
 from tests.support.media import pdf, recording, subtitles, wav
 from tests.support.office import handout, presentation
 
@@ -60,6 +60,24 @@ async def test_a_word_document_keeps_its_order_and_its_headings_and_gets_no_page
     ]
     assert hits[0].text == "Ducks: Food\n| Berries | 150 |\n|---|---|"
     assert [hit.page_number for hit in hits] == [0] * 4
+
+
+async def test_every_passage_of_a_document_names_the_section_that_it_is_in(api):
+    chapters = "".join(f"# Chapter {n}\n\nTopic {n}.\n\n## Übung: try it!\n\nTask {n}.\n\n" for n in (1, 2))
+    await api.publish(f"Preface.\n\n{chapters}".encode())
+    _, lecture = await api.service.catalog.get(UNIT, include_hidden=False)
+    (whole,) = lecture.pages
+
+    assert [(it.section, it.text.split("\n")[-1]) for it in lecture.passages if it.kind == "SLIDE"] == [
+        ("", "Preface."),
+        ("chapter-1", "Topic 1."),
+        ("übung-try-it", "Task 1."),
+        ("chapter-2", "Topic 2."),
+        ("übung-try-it-1", "Task 2."),
+    ]
+    last = whole.sections[-1]
+    assert (last.anchor, last.title) == ("übung-try-it-1", "Chapter 2: Übung: try it!")
+    assert whole.text[last.start :] == "## Übung: try it!\n\nTask 2."
 
 
 @pytest.fixture
