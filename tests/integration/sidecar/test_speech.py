@@ -77,15 +77,19 @@ def heard_in(transcriber, samples):
     return json.loads(transcriber(Batch([samples.tobytes()]))[0])
 
 
+def words_in(segments):
+    return re.findall(r"\w+", " ".join(segment["text"] for segment in segments).lower())
+
+
 def test_a_quiet_speaker_after_a_loud_one_is_kept_and_sentences_have_their_times(transcriber):
     sentence = samples_of(sample.TALK)[: 7 * RATE]
     alone = heard_in(transcriber, sentence)["segments"]
     both = heard_in(transcriber, np.concatenate([sentence, noise(5, loudness=3), sentence // 50]))["segments"]
 
-    assert [it["text"].split()[:3] for it in both] == [it["text"].split()[:3] for it in alone] * 2
-    assert [it["start"] for it in both] == pytest.approx(
-        [shift + it["start"] for shift in (0, 12) for it in alone], abs=0.4
-    )
+    assert words_in(both) == words_in(alone) * 2
+    # Whisper may leave out the full stops of the second half, which is then one sentence.
+    starts = [shift + it["start"] for shift in (0, 12) for it in alone][: max(len(alone) + 1, len(both))]
+    assert [it["start"] for it in both] == pytest.approx(starts, abs=0.4)
 
 
 def test_a_change_of_language_within_a_window_loses_neither(transcriber):
