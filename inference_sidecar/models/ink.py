@@ -121,10 +121,8 @@ def _plausible(text: str, marks: str) -> str:
             goes_on
             or (re.search("[A-Za-z]{3}$", before) and marks[found.start() - 3 : found.start()] == " " * 3)
         )
-        is_in_word = is_in_word or (
-            is_letters and re.fullmatch("[A-Z]{3}", text[max(0, found.end() - 3) : found.end()])
-        )
-        if is_in_word or (text[found.end() - 1].isdigit() and after[:1].isdigit()):
+        is_in_capitals = is_letters and re.search("[A-Z]{3}$", text[: found.end()])
+        if is_in_word or is_in_capitals or (text[found.end() - 1].isdigit() and after[:1].isdigit()):
             marks = marks[: found.start()] + " " * len(found[0]) + marks[found.end() :]
     return marks if marks.strip() else ""
 

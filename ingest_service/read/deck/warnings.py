@@ -27,13 +27,15 @@ def _causes(slide: Slide, layout: PageLayout, read: Recognised | None, with_ocr:
         "OCR read what it could, so check the text." if with_ocr else "OCR is off, so it is not indexed."
     )
     if layout.is_hidden:
-        yield "hides {} in its slide show. Hidden slides are not indexed."
+        yield "hides {} in its slide show. Hidden slides and speaker notes are not indexed."
     elif not slide.page.text and slide.page.number:
         yield "has no text on {}." + (
             "" if with_ocr else " OCR is off, so words in pictures are not indexed."
         )
     if layout.garbled:
         yield f"has text on {{}} whose font does not say which characters it draws. {outcome}"
+    if layout.has_unseen_text:
+        yield "has text on {} that is covered or invisible. It is not indexed."
     if layout.has_handwriting:
         yield f"has handwriting on {{}}. {outcome}"
     if read and read.is_partial:

@@ -181,9 +181,9 @@ def test_only_what_may_hold_unread_text_goes_to_ocr(read):
 
     def draw(page, number):
         if number in (1, 2, 3):
-            page.insert_image((200, 120, 400, 320), pixmap=picture)
+            page.insert_image(page.rect if number == 3 else (200, 120, 400, 320), pixmap=picture)
         if number in (2, 3, 4):
-            page.insert_text((220, 200), "Words", render_mode=3 if number == 3 else 0)  # 3: a scanner's OCR
+            page.insert_text((420, 200), "Words", render_mode=3 if number == 3 else 0)  # 3: a scanner's OCR
 
     read(5, draw)
     scan, figure = views_to_read(list(pages.layouts(File(read.path), "pdf")), 2000)
@@ -221,7 +221,7 @@ def test_a_figure_is_told_from_the_template_s_background(read):
 def test_the_background_of_section_titles_is_no_figure(read):
     def draw(page, number):
         if number in (1, 5, 7):
-            shade = pymupdf.Pixmap(pymupdf.csGRAY, 8, 8, bytes([number == 7]) * 64, 0)
+            shade = pymupdf.Pixmap(pymupdf.csGRAY, 8, 8, bytes([200 + (number == 7)]) * 64, 0)
             page.insert_image(page.rect, pixmap=shade, keep_proportion=False)
         page.insert_text((40, 70), f"Title {'abcdefgh'[number - 1]}")
 

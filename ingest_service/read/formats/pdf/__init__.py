@@ -10,11 +10,13 @@ import pymupdf
 from PIL import Image
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.read.document import characters
+from ingest_service.read.document import characters, markdown
 from ingest_service.read.document.layout import PageLayout, View
 from ingest_service.read.file import File
 from ingest_service.read.formats.base import Draws, Paint
+from ingest_service.read.formats.pdf import notes
 from ingest_service.read.formats.pdf.digest import Digests
+from ingest_service.read.formats.pdf.drawing import painted
 from ingest_service.read.formats.pdf.page import layout_of
 
 HAS_PAGES = True
@@ -66,24 +68,39 @@ def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     with opened(file) as document:
         labelled, digests = bool(document.get_page_labels()), Digests(document)
         for page in document.pages():
-            digest, label = digests.of_page(page), characters.clean(page.get_label()) if labelled else ""
-            yield replace(
-                PageLayout([]) if digest in known else layout_of(page, digests, file.limits),
-                digest=digest,
-                label=label,
-            )
+            digest = digests.of_page(page) + " with notes" * file.with_notes
+            label = characters.clean(page.get_label()) if labelled else ""
+            layout = PageLayout([]) if digest in known else _slide_on(page, digests, file)
+            yield replace(layout, digest=digest, label=label)
+
+
+def _slide_on(page: pymupdf.Page, digests: Digests, file: File) -> PageLayout:
+    """Read the page, but for Beamer's speaker notes unless they are asked for."""
+
+    def part(box: pymupdf.Rect) -> PageLayout:
+        page.set_cropbox(box)  # changes only this process's copy
+        return layout_of(page, digests, file.limits)
+
+    if halves := notes.halves_of(page):
+        slide, spoken = part(halves[0]), part(halves[1]).blocks if file.with_notes else []
+    elif notes.has_date((slide := layout_of(page, digests, file.limits)).blocks) and notes.is_note_page(page):
+        slide, spoken = PageLayout([], is_hidden=not file.with_notes), slide.blocks * file.with_notes
+    else:
+        return slide
+    return replace(slide, notes=markdown.text_of(notes.without_header(spoken)))
 
 
 @contextmanager
 def painter(file: File) -> Iterator[Paint]:
     def paint(view: View) -> Image.Image:
         page = document[view.position]
-        if not view.with_text:  # changes only this process's copy
-            page.add_redact_annot(page.rect * page.derotation_matrix, cross_out=False)
-            page.apply_redactions(pymupdf.PDF_REDACT_IMAGE_NONE, pymupdf.PDF_REDACT_LINE_ART_NONE)
-        scale = view.pixels / max(page.rect.width, page.rect.height)
-        rendered = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), alpha=False)
-        return Image.frombytes("RGB", (rendered.width, rendered.height), rendered.samples_mv)
+        if view.position not in cropped and (halves := notes.halves_of(page)):
+            page.set_cropbox(halves[0])
+            cropped.add(view.position)
+        picture = painted(page, view)
+        is_notes = not view.only_boxes and notes.is_note_page(page)  # and OCR is never shown one
+        return Image.new("RGB", picture.size, "white") if is_notes else picture
 
+    cropped: set[int] = set()
     with opened(file) as document:
         yield paint

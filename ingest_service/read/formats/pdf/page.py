@@ -12,11 +12,11 @@ import pymupdf
 from ingest_service.read.document.characters import UNREADABLE
 from ingest_service.read.document.layout import Block, Box, PageLayout, Picture, around, on_page
 from ingest_service.read.file import Limits
-from ingest_service.read.formats.pdf import paths
+from ingest_service.read.formats.pdf import paths, visibility
 from ingest_service.read.formats.pdf.digest import Digests
 from ingest_service.read.formats.pdf.encodings import UNKNOWN
 from ingest_service.read.formats.pdf.glyphs import DEGREES_APART, Glyphs, turned
-from ingest_service.read.formats.pdf.trace import Trace
+from ingest_service.read.formats.pdf.trace import Span, Trace
 from ingest_service.read.typeset.handouts import slides_on
 from ingest_service.read.typeset.page import Place, blocks_of
 from ingest_service.read.typeset.runs import Graphics, Run
@@ -25,7 +25,7 @@ MAX_DRAWINGS = 500
 MAX_PATHS_READ = 5000
 LETTER_HEIGHTS = (0.004, 0.15)
 LETTER_SEGMENTS = 10  # boxes, arrowheads and dots have fewer
-INVISIBLE = 3  # a span's type
+UNSEEN_LETTERS = 4  # fewer are not worth a warning
 # Indic and South-East Asian scripts draw their glyphs in another order than that of the characters.
 REORDERED = re.compile("[\u0900-\u109f\u1780-\u17ff]")
 
@@ -35,16 +35,15 @@ def layout_of(page: pymupdf.Page, digests: Digests, limits: Limits) -> PageLayou
     links = [it["from"] for it in page.get_links() if it["kind"] in (pymupdf.LINK_GOTO, pymupdf.LINK_NAMED)]
     if rotation := page.rotation:  # MuPDF's traces are of the unturned page
         page.set_rotation(0)
-    trace, whole = Trace(page), Box(*page.rect)
-    drawn: list[paths.Path] = []
-    page.get_cdrawings(callback=lambda path: drawn.append(path) if len(drawn) < MAX_PATHS_READ else None)
+    whole, (trace, drawn, unseen) = Box(*page.rect), traced(page)
+    is_read = visibility.is_scan(trace, whole)  # its picture need not be read again
+    has_unseen = _remove(unseen, trace.spans, whole)
     glyphs = Glyphs(trace.spans, whole)
-    _resolve_clusters(page, glyphs.runs[0])
+    if not has_unseen:  # MuPDF's own text would bring them back
+        _resolve_clusters(page, glyphs.runs[0])
     drawn = paths.take_signs(drawn, glyphs.runs[0])
     has_unknown = any(UNKNOWN in run.text for runs in glyphs.runs.values() for run in runs)
     blocks = _blocks(glyphs, trace, drawn, whole, place, rotation)
-    # A scanner's OCR lies invisibly over its picture, which then need not be read again.
-    is_read = 2 * sum(span.traced["type"] == INVISIBLE for span in trace.spans) > len(trace.spans)
     placed = page.get_image_info() if trace.pictures else []
     for picture in placed:
         limits.check_picture(picture["width"], picture["height"])
@@ -58,10 +57,33 @@ def layout_of(page: pymupdf.Page, digests: Digests, limits: Limits) -> PageLayou
         garbled=_bounded(list(map(place, glyphs.garbled))),
         has_unknown_glyphs=has_unknown and any(UNREADABLE in line.text for it in blocks for line in it.lines),
         has_handwriting=bool(ink),
+        has_unseen_text=has_unseen,
     )
     if rotation:
         page.set_rotation(rotation)
     return layout
+
+
+def traced(page: pymupdf.Page) -> tuple[Trace, list[paths.Path], dict[int, set[int]]]:
+    """Return what an unturned page draws, and which characters of which spans cannot be seen."""
+    trace, drawn = Trace(page), list[paths.Path]()
+    page.get_cdrawings(callback=lambda path: drawn.append(path) if len(drawn) < MAX_PATHS_READ else None)
+    return trace, drawn, visibility.unseen_in(page, trace, drawn, has_all=len(drawn) < MAX_PATHS_READ)
+
+
+def _remove(unseen: dict[int, set[int]], spans: list[Span], page: Box) -> bool:
+    """Take the unseen characters out of their spans. Return whether that loses words within the page."""
+    letters = 0
+    for at, positions in unseen.items():
+        own = spans[at].traced
+        if (
+            page.top < own["bbox"][1] < page.bottom
+            and page.left < own["bbox"][2]
+            and own["bbox"][0] < page.right
+        ):
+            letters += sum(chr(own["chars"][position][0]).isalnum() for position in positions)
+        own["chars"] = [it for position, it in enumerate(own["chars"]) if position not in positions]
+    return letters >= UNSEEN_LETTERS
 
 
 def _placer(page: pymupdf.Page) -> Place:

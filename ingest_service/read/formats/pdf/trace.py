@@ -15,6 +15,7 @@ class Span(NamedTuple):
     font: Any
     clip: Box
     height: float  # of the font, or 0; the trace gives its width, which differs for what is stretched
+    opacity: float  # with that of the groups that it lies in
 
 
 class Trace(mupdf.FzDevice2):  # type: ignore[misc]
@@ -24,7 +25,9 @@ class Trace(mupdf.FzDevice2):  # type: ignore[misc]
         super().__init__()
         self.pictures: list[Box] = []
         self.shadings: list[Box] = []
-        self._found: list[tuple[Any, Box, float]] = []
+        self._found: list[tuple[Any, Box, float, float]] = []
+        self._images: list[tuple[Box, int]] = []  # with the number of spans before each
+        self._opacities = [1.0]
         self._fonts: dict[int, Any] = {}
         for call in (
             "fill_text",
@@ -33,12 +36,19 @@ class Trace(mupdf.FzDevice2):  # type: ignore[misc]
             "fill_image",
             "fill_image_mask",
             "fill_shade",
+            "begin_group",
+            "end_group",
         ):
             getattr(self, f"use_virtual_{call}")()
         mupdf.fz_run_page(page.this, self, mupdf.FzMatrix(), mupdf.FzCookie())
         mupdf.fz_close_device(self)
         self.spans = [
-            Span(traced, *found) for traced, found in zip(page.get_texttrace(), self._found, strict=True)
+            Span(traced, font, clip, height, opacity * traced["opacity"])
+            for traced, (font, clip, height, opacity) in zip(page.get_texttrace(), self._found, strict=True)
+        ]
+        # The pictures and the shadings, each with a number that sorts it among the spans' `seqno`.
+        self.images = [
+            (box, self.spans[at - 1].traced["seqno"] + 0.5 if at else -1) for box, at in self._images
         ]
 
     def _clip(self) -> Box:
@@ -52,7 +62,9 @@ class Trace(mupdf.FzDevice2):  # type: ignore[misc]
             if (address := int(font.this)) not in self._fonts:
                 self._fonts[address] = mupdf.FzFont(mupdf.ll_fz_keep_font(font))
             both = mupdf.ll_fz_concat(span.trm, matrix) if is_invisible or span.len == 1 else None
-            self._found.append((self._fonts[address], clip, _height(both) if both else 0))
+            self._found.append(
+                (self._fonts[address], clip, _height(both) if both else 0, self._opacities[-1])
+            )
             span = span.next
 
     def fill_text(self, _: Any, text: Any, matrix: Any, *rest: Any) -> None:
@@ -68,12 +80,20 @@ class Trace(mupdf.FzDevice2):  # type: ignore[misc]
         if len(self.pictures) < MAX_PICTURES:
             box = mupdf.ll_fz_transform_rect(mupdf.fz_unit_rect, matrix)
             self.pictures.append(Box(box.x0, box.y0, box.x1, box.y1))
+            self._images.append((self.pictures[-1], len(self._found)))
 
     fill_image_mask = fill_image
 
     def fill_shade(self, *_: Any) -> None:
         if len(self.shadings) < MAX_PICTURES:
             self.shadings.append(self._clip())
+            self._images.append((self.shadings[-1], len(self._found)))
+
+    def begin_group(self, *arguments: Any) -> None:
+        self._opacities.append(self._opacities[-1] * arguments[-1])
+
+    def end_group(self, _: Any) -> None:
+        del self._opacities[max(1, len(self._opacities) - 1) :]
 
 
 def _height(matrix: Any) -> float:
