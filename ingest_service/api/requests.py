@@ -17,7 +17,7 @@ from ingest_service.domain.unit import (
     Metadata,
     Scope,
     UnitKey,
-    Visibility,
+    VisibilityChange,
     tenant_of,
 )
 from ingest_service.jobs.admission import Inline
@@ -89,11 +89,12 @@ def metadata(message: pb.UnitMetadata) -> Metadata:
     return Metadata(*(text(field.name, getattr(message, field.name)) for field in fields(Metadata)))
 
 
-def visibility(request: pb.UpdateUnitVisibilityRequest) -> Visibility:
+def visibility(request: pb.UpdateUnitVisibilityRequest) -> VisibilityChange:
     if not all(0 < slide.page_number <= MAX_PAGE for slide in request.slides):
         raise invalid(f"page_number is a position in the file, from 1 to {MAX_PAGE}.")
     slides = {slide.page_number: _seconds(slide.hidden_until) for slide in request.slides}
-    return Visibility(_seconds(request.release_time), slides)
+    release_at = None if request.keep_release_time else _seconds(request.release_time)
+    return VisibilityChange(release_at, slides, request.unhide_all)
 
 
 def faq(request: pb.IngestFaqRequest) -> FaqWrite:

@@ -1,6 +1,6 @@
 """Converts domain values to response messages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -38,6 +38,7 @@ def job(value: Job, events: Sequence[HistoryEntry] = ()) -> pb.Job:
 
 
 def unit(record: UnitRecord, lecture: Lecture) -> pb.Unit:
+    times = record.settings.times
     return pb.Unit(
         unit=_key(record.unit),
         job_id=record.live_job,
@@ -67,7 +68,7 @@ def unit(record: UnitRecord, lecture: Lecture) -> pb.Unit:
         aligned_by_meaning=lecture.aligned_by_meaning,
         speech_language=lecture.speech_language,
         fingerprint=lecture.fingerprint,
-        settings=settings(record),
+        settings=settings(record, times.pages | lecture.hidden_pages(times)),
     )
 
 
@@ -81,17 +82,19 @@ def entry(record: UnitRecord) -> pb.ListUnitsResponse.Entry:
     )
 
 
-def settings(record: UnitRecord) -> pb.UnitSettings:
-    times = record.settings.times
+def settings(
+    record: UnitRecord, slides: Mapping[int, float], warnings: Sequence[str] = ()
+) -> pb.UnitSettings:
     return pb.UnitSettings(
         metadata=pb.UnitMetadata(**asdict(record.settings.names)),
-        release_time=_time(times.release_at),
+        release_time=_time(record.settings.times.release_at),
         slides=[
             pb.SlideVisibility(page_number=page, hidden_until=_time(until))
-            for page, until in sorted(times.slides.items())
+            for page, until in sorted(slides.items())
             if until
         ],
         published=record.is_published,
+        warnings=warnings,
     )
 
 

@@ -14,7 +14,6 @@ from ingest_service.blobs import Blobs
 from ingest_service.catalog.units import UnitCatalog
 from ingest_service.domain.errors import Failure, IngestError, Reason, internal
 from ingest_service.domain.job import Job, State, Urgency
-from ingest_service.domain.unit import UnitSettings
 from ingest_service.jobs.admission import Admission
 from ingest_service.jobs.edits import Edits
 from ingest_service.jobs.records import JobRecords
@@ -123,15 +122,17 @@ class Servicer(IngestServiceServicer):
         self, request: pb.UpdateUnitMetadataRequest, context: Context
     ) -> pb.UnitSettings:
         async with self._call("UpdateUnitMetadata", context, request.unit.base_url):
-            return await self._update(
-                request.unit, UnitSettings(metadata=requests.metadata(request.metadata))
-            )
+            unit, names = requests.unit_key(request.unit), requests.metadata(request.metadata)
+            record = await self.edits.rename(unit, names)
+            return responses.settings(record, record.settings.times.pages)
 
     async def UpdateUnitVisibility(
         self, request: pb.UpdateUnitVisibilityRequest, context: Context
     ) -> pb.UnitSettings:
         async with self._call("UpdateUnitVisibility", context, request.unit.base_url):
-            return await self._update(request.unit, UnitSettings(visibility=requests.visibility(request)))
+            unit, change = requests.unit_key(request.unit), requests.visibility(request)
+            record, outcome = await self.edits.change_visibility(unit, change)
+            return responses.settings(record, outcome.spoken_of, outcome.notes)
 
     async def IngestFaq(self, request: pb.IngestFaqRequest, context: Context) -> Empty:
         async with self._call("IngestFaq", context, request.base_url):
@@ -151,9 +152,6 @@ class Servicer(IngestServiceServicer):
 
     async def _admit(self, request: pb.IngestLectureRequest, urgency: Urgency) -> Job:
         return await self.admission.admit(requests.order(request, urgency), requests.sources(request))
-
-    async def _update(self, key: pb.UnitKey, changes: UnitSettings) -> pb.UnitSettings:
-        return responses.settings(await self.edits.update(requests.unit_key(key), changes))
 
     @asynccontextmanager
     async def _call(self, method: str, context: Context, base_url: str) -> AsyncIterator[str]:

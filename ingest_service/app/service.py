@@ -25,11 +25,13 @@ from ingest_service.jobs.queue import Queue
 from ingest_service.jobs.reaper import Reaper
 from ingest_service.jobs.records import JobRecords
 from ingest_service.jobs.retention import Retention
+from ingest_service.jobs.visibility import HiddenSlides
 from ingest_service.jobs.worker import Worker
-from ingest_service.ledger import facts, migrations, replicas
+from ingest_service.ledger import facts, migrations, replicas, units
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
 from ingest_service.observe import health
+from ingest_service.pipeline.decks import Decks
 from ingest_service.pipeline.lecture import Pipeline
 from ingest_service.pipeline.passages import SLIDE_BYTES
 from ingest_service.publish.publisher import Publisher
@@ -77,7 +79,8 @@ class Service:
         self.searcher = Searcher(ledger, index, embedder)
         self.records = JobRecords(ledger, locks)
         self.retention = Retention(settings, ledger, self.blobs, queue)
-        self.admission = Admission(settings, ledger, locks, queue, self.blobs, reader)
+        hidden = HiddenSlides(ledger, locks, Decks(self.blobs, reader))
+        self.admission = Admission(settings, ledger, locks, queue, self.blobs, reader, hidden)
         retry_seconds = settings.store_wait_seconds
         self.edits = Edits(
             ledger,
@@ -88,9 +91,10 @@ class Service:
             embedder,
             self.records,
             self.retention,
+            hidden,
             retry_seconds,
         )
-        ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, retry_seconds)
+        ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, hidden, retry_seconds)
         self.worker = Worker(settings, self.replica, ledger, queue, ingestion)
         self.reaper = Reaper(settings, self.replica, ledger, locks, queue, publisher, self.worker)
         self.health = health.Health(
@@ -112,6 +116,8 @@ class Service:
         settings, ledger = self.settings, self.ledger
         works = settings.role != "api"
         await self._check_stores()
+        for unit in await ledger.read(units.marked_by_migration):  # before anyone can search
+            await ledger.write(units.conceal_anew, unit)
         await self.queue.create(settings.slots if works else 0)
         if not ledger.is_postgres:  # we hold the folder's lock, so any other replica is dead
             await ledger.write(replicas.remove_dead, 0)

@@ -14,7 +14,7 @@ from ingest_service.domain.unit import (
     MAX_TEXT,
     Metadata,
     UnitKey,
-    Visibility,
+    VisibilityChange,
     without_credentials,
 )
 
@@ -127,9 +127,9 @@ class VisibilityUpdate(UnitIds):
     slides: list[SlideTime] = []
 
     @property
-    def visibility(self) -> Visibility:
+    def visibility(self) -> VisibilityChange:
         slides = {slide.slide_number: _seconds(slide.hidden_until) for slide in self.slides}
-        return Visibility(_seconds(self.release_date), slides)
+        return VisibilityChange(_seconds(self.release_date), slides)
 
 
 class FaqEntry(Message):

@@ -1,6 +1,7 @@
 """The routes that Artemis calls. Each checks its caller, converts, and calls the service."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from urllib.parse import unquote
 
@@ -16,9 +17,10 @@ from ingest_service.artemis.unpacking import Malformed
 from ingest_service.domain.edits import FaqWrite, PendingEdit
 from ingest_service.domain.errors import IndexRateLimited
 from ingest_service.domain.lecture import Faq
-from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings, is_tenant, tenant_of
+from ingest_service.domain.unit import Metadata, Scope, is_tenant, tenant_of
 from ingest_service.jobs.edits import Edits
 from ingest_service.ledger.database import Ledger
+from ingest_service.ledger.units import UnitRecord
 from ingest_service.observe.health import Health
 from ingest_service.security.access import RateLimiter, tenants_of
 from ingest_service.settings import Credential
@@ -103,15 +105,16 @@ class Webhooks:
 
     async def metadata(self, request: Request, allowed: Allowed) -> Response:
         update = await parsed(request, messages.MetadataUpdate)
-        return await self._update(
-            update.key(update.base_url), UnitSettings(metadata=update.metadata), allowed
-        )
+        _tenant(update.base_url, allowed)
+        with _rate_limit_as_503():
+            return _updated(await self._edits.rename(update.key(update.base_url), update.metadata))
 
     async def visibility(self, request: Request, allowed: Allowed) -> Response:
         update = await parsed(request, messages.VisibilityUpdate)
-        return await self._update(
-            update.key(update.base_url), UnitSettings(visibility=update.visibility), allowed
-        )
+        _tenant(update.base_url, allowed)
+        with _rate_limit_as_503():
+            record, _ = await self._edits.change_visibility(update.key(update.base_url), update.visibility)
+        return _updated(record)
 
     async def ingest_faq(self, request: Request, allowed: Allowed) -> Response:
         job = await parsed(request, messages.FaqJob)
@@ -160,20 +163,24 @@ class Webhooks:
         is_done = await self._census.is_ingested(_scope(request, base_url, allowed))
         return JSONResponse({"state": "DONE" if is_done else "NOT_STARTED"})
 
-    async def _update(self, unit: UnitKey, changes: UnitSettings, allowed: Allowed) -> Response:
-        _tenant(unit.base_url, allowed)
-        try:
-            record = await self._edits.update(unit, changes)
-        except IndexRateLimited as error:
-            raise HttpError(503, RATE_LIMITED) from error
-        if not record.is_published:
-            raise HttpError(404, NOT_INGESTED)
-        return Response(status_code=ACCEPTED)
-
     async def _later(self, recipient: Recipient, edit: PendingEdit) -> Response:
         """Answer now, and leave it to the callback sender to apply the edit and report on it."""
         await self._ledger.write(outbox.add_edit, recipient, edit)
         return Response(status_code=ACCEPTED)
+
+
+@contextmanager
+def _rate_limit_as_503() -> Iterator[None]:
+    try:
+        yield
+    except IndexRateLimited as error:
+        raise HttpError(503, RATE_LIMITED) from error
+
+
+def _updated(record: UnitRecord) -> Response:
+    if not record.is_published:
+        raise HttpError(404, NOT_INGESTED)
+    return Response(status_code=ACCEPTED)
 
 
 def _is_allowed(base_url: str, allowed: Allowed) -> bool:

@@ -2,9 +2,11 @@
 
 import argparse
 import importlib
+import math
 import os
 import signal
 import sys
+from datetime import datetime
 
 from ingest_service import defaults
 
@@ -13,6 +15,16 @@ def _whole_number(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**63:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
     return int(text)
+
+
+def _moment(text: str) -> int:
+    """Parse a date or a time to epoch seconds. Without an offset, it is local time."""
+    try:
+        return max(1, math.ceil(datetime.fromisoformat(text).timestamp()))
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a time such as 2040-04-12 or 2040-04-12T08:00"
+        ) from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -118,6 +130,18 @@ def _parser() -> argparse.ArgumentParser:
     client_command("units", "list the units", ids=0)
     delete = client_command("delete", "remove a unit and cancel its job", ids=1)
     delete.add_argument("--purge", action="store_true", help="also erase its files and model results now")
+    hide = client_command("hide", "keep slides, or a whole unit, from students", ids=1, module="visibility")
+    hide.add_argument(
+        "--until", type=_moment, metavar="TIME", help="such as 2040-04-12T08:00 (default: no end)"
+    )
+    unhide = client_command("unhide", "show hidden slides again", ids=1, module="visibility")
+    unhide.add_argument("--all", action="store_true", help="every slide, also of earlier decks")
+    for sub in (hide, unhide):
+        sub.add_argument("pages", nargs="*", metavar="PAGE", help="a position in the file, or a range: 3 5-7")
+    release = client_command("release", "make a hidden unit readable", ids=1, module="visibility")
+    release.add_argument(
+        "--at", type=_moment, metavar="TIME", help="keep it hidden until then (default: now)"
+    )
     jobs = client_command("jobs", "list jobs, or show one with its events", ids=0)
     jobs.add_argument("id", nargs="?", metavar="ID")
     jobs.add_argument("--watch", action="store_true", help="follow the job with this ID to its end")

@@ -2,11 +2,14 @@
 
 import re
 import textwrap
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, timedelta
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from ingest_service.domain.unit import LAST_SECOND
 from lecture_ingest.v1 import ingest_pb2 as pb
 
 Hit = pb.SearchResponse.Hit
@@ -63,7 +66,7 @@ def unit(value: pb.Unit) -> str:
     hidden = {slide.page_number: slide.hidden_until for slide in value.settings.slides}
     for page in value.pages:
         printed = f", printed as {page.display_number}" if page.display_number >= 0 else ""
-        until = f", hidden until {_time(hidden[page.page_number])}" if page.page_number in hidden else ""
+        until = f", {_hidden(hidden[page.page_number])}" if page.page_number in hidden else ""
         step = (
             f", a step of page {page.first_step_page_number}"
             if 0 < page.first_step_page_number < page.page_number
@@ -80,6 +83,24 @@ def unit(value: pb.Unit) -> str:
         ]
         lines += (f"  {_moment(segment)}  {segment.text}" for segment in value.transcript)
     return "\n".join(lines)
+
+
+def visibility(key: pb.UnitKey, settings: pb.UnitSettings) -> str:
+    now, release = time.time(), settings.release_time
+    state = "released" if release.seconds <= now else _hidden(release)
+    lines = [
+        f"{_unit(key).capitalize()} is {state}{'' if settings.published else ', and has no content yet'}."
+    ]
+    by_time = defaultdict(list)
+    for slide in settings.slides:
+        if slide.hidden_until.seconds > now:
+            by_time[_hidden(slide.hidden_until)].append(str(slide.page_number))
+    lines += (f"Pages {until}: {', '.join(pages)}" for until, pages in by_time.items())
+    return "\n".join(lines if by_time else [*lines, "No page is hidden."])
+
+
+def _hidden(until: Timestamp) -> str:
+    return "hidden" if until.seconds == LAST_SECOND else f"hidden until {_time(until)}"
 
 
 def hits(response: pb.SearchResponse) -> str:
@@ -113,5 +134,5 @@ def _clock(seconds: float) -> str:
     return str(timedelta(seconds=int(seconds)))
 
 
-def _time(time: Timestamp) -> str:
-    return f"{time.ToDatetime(UTC):%Y-%m-%d %H:%M:%S} UTC"
+def _time(moment: Timestamp) -> str:
+    return f"{moment.ToDatetime(UTC):%Y-%m-%d %H:%M:%S} UTC"

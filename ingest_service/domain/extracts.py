@@ -24,7 +24,7 @@ def sentences(text: str) -> list[str]:
 
 
 def extract(parts: Sequence[str], characters: int, topic: str = "") -> list[str]:
-    """In order, the parts that cover most of the recurring terms and of the topic's, each term once."""
+    """Choose the parts that cover most of the recurring terms and of the topic's. Keep their order."""
     parts = list(dict.fromkeys(parts))
     if sum(len(part) + 1 for part in parts) <= characters:
         return parts
@@ -52,7 +52,7 @@ def extract(parts: Sequence[str], characters: int, topic: str = "") -> list[str]
 
 
 def spread(parts: Sequence[str], characters: int) -> list[str]:
-    """Evenly chosen from first to last, so that an outline does not stop halfway."""
+    """Choose parts evenly from first to last, so that an outline does not stop halfway."""
     per_character = characters / max(1, sum(len(part) + 1 for part in parts))
     chosen, allowance = [], 0.0
     for part in parts:

@@ -1,7 +1,7 @@
 """What a job makes of its sources."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -38,10 +38,11 @@ class Page:
     first_step: int = NO_PAGE
     covered_by: int = NO_PAGE
     sections: tuple[Section, ...] = ()  # of a document
+    figures: tuple[int, ...] = ()  # hashes of its pictures and drawings, for its fingerprint
 
     @property
     def slide(self) -> int:
-        """The same for all steps of a slide."""
+        """Return the first page of this page's slide."""
         return self.first_step or self.number
 
 
@@ -92,6 +93,20 @@ class Faq:
         return Passage(PassageKind.FAQ, f"{self.question} : {self.answer}")
 
 
+def with_later_steps(slides: Sequence[int], hidden: Mapping[int, float]) -> dict[int, float]:
+    """Extend each page's hiding to its slide's later overlay steps, which show what it revealed.
+
+    `slides` names each page's slide, in order.
+    """
+    latest: dict[int, float] = defaultdict(float)
+    extended = {}
+    for page, slide in enumerate(slides, 1):
+        latest[slide] = max(latest[slide], hidden.get(page, 0))
+        if latest[slide]:
+            extended[page] = latest[slide]
+    return extended
+
+
 @dataclass(frozen=True)
 class Lecture:
     pages: list[Page] = field(default_factory=list)
@@ -123,13 +138,13 @@ class Lecture:
         return sum(solid) / len(texts) if texts else 1.0
 
     def concealed(self, visibility: Visibility) -> dict[int, float]:
-        """When each hidden passage becomes readable, by its position."""
+        """Return when each hidden passage becomes readable, by its position."""
         until = self._hidden_until(visibility)
-        times = (until(passage.kind, passage.page) for passage in self.passages)
+        times = (until(passage.kind, passage.page, passage.display_number) for passage in self.passages)
         return {position: time for position, time in enumerate(times) if time}
 
     def searched(self, concealed: Collection[int]) -> set[int]:
-        """Positions. An overlay step is left to a later one that has its text, unless that is hidden."""
+        """Return the positions to search, without overlay steps whose text a later, visible step has."""
         written = ((at, it) for at, it in enumerate(self.passages) if it.kind is PassageKind.SLIDE)
         shown = {passage.page for position, passage in written if position not in concealed}
         covered: set[int] = set()
@@ -145,7 +160,7 @@ class Lecture:
         }
 
     def overview(self, concealed: Collection[int]) -> str:
-        """The model's summary of the unit, or else an extract of what is not hidden."""
+        """Return the model's summary of the unit, or else an extract of what is not hidden."""
         shown: dict[PassageKind, list[str]] = defaultdict(list)
         for position, passage in enumerate(self.passages):
             if position not in concealed:
@@ -162,31 +177,40 @@ class Lecture:
         )
 
     def readable(self, visibility: Visibility, now: float) -> "Lecture":
-        """As a student may see it."""
+        """Return the lecture as a student may see it."""
         if visibility.release_at > now:
             return Lecture(fingerprint=self.fingerprint)
         until = self._hidden_until(visibility)
 
         def shown(page: Page) -> Page:
-            if until(PassageKind.SLIDE, page.number) > now:
+            if until(PassageKind.SLIDE, page.number, NO_NUMBER) > now:
                 return Page(page.number)
-            return replace(
-                page,
-                description="" if until(PassageKind.DESCRIPTION, page.number) > now else page.description,
-                summary="" if until(PassageKind.SUMMARY, page.number) > now else page.summary,
-            )
+            if until(PassageKind.DESCRIPTION, page.number, NO_NUMBER) > now:
+                page = replace(page, description="")
+            if until(PassageKind.SUMMARY, page.number, NO_NUMBER) > now:
+                page = replace(page, summary="")
+            return page
 
         return replace(
             self,
             pages=[shown(page) for page in self.pages],
-            transcript=[it for it in self.transcript if until(PassageKind.SPEECH, it.page) <= now],
-            passages=[it for it in self.passages if until(it.kind, it.page) <= now],
+            transcript=[
+                it for it in self.transcript if until(PassageKind.SPEECH, it.page, it.display_number) <= now
+            ],
+            passages=[it for it in self.passages if until(it.kind, it.page, it.display_number) <= now],
         )
 
-    def _hidden_until(self, visibility: Visibility) -> Callable[[PassageKind, int], float]:
-        """What derives from a slide waits for all its steps, and speech for all pages with its number.
-        Speech whose slide is unknown, or only guessed, may be about any, and waits for all of them."""
-        own = {page.number: visibility.slides.get(page.number, 0) for page in self.pages}
+    def hidden_pages(self, visibility: Visibility) -> dict[int, float]:
+        """Return when each hidden page becomes readable."""
+        return with_later_steps([page.slide for page in self.pages if page.number], visibility.pages)
+
+    def _hidden_until(self, visibility: Visibility) -> Callable[[PassageKind, int, int], float]:
+        """Return a function from a passage's kind, page and stated number to when it becomes readable.
+
+        What derives from a slide waits for all its steps, and speech for all pages with its number.
+        What has no page, or only a guessed one, may be about any hidden slide, and waits for all of them.
+        """
+        own = defaultdict(float, self.hidden_pages(visibility))
         by_slide: dict[int, float] = defaultdict(float)
         by_number: dict[int, float] = defaultdict(float)
         for page in self.pages:
@@ -195,10 +219,16 @@ class Lecture:
                 by_number[page.display_number] = max(by_number[page.display_number], own[page.number])
         seen = {page.number: by_slide[page.slide] for page in self.pages}
         heard = {it.number: max(seen[it.number], by_number[it.display_number]) for it in self.pages}
-        last = max(own.values(), default=0)
+        has_deck = bool(self.citation_numbers)
+        elsewhere = [(it.citation_number, it.until) for it in visibility.elsewhere]
+        if not has_deck:
+            elsewhere += [(None, time) for time in visibility.slides.values()]
+        last = max([0, *own.values(), *(time for _, time in elsewhere)])
 
-        def until(kind: PassageKind, page: int) -> float:
-            if kind in (PassageKind.SLIDE, PassageKind.DESCRIPTION):
+        def until(kind: PassageKind, page: int, number: int) -> float:
+            if page == NO_PAGE and number > 0 and not has_deck:  # a transcript names the absent deck's slides
+                return max((time for it, time in elsewhere if it in (number, None)), default=0)
+            if page != NO_PAGE and kind in CHUNK_KINDS:
                 return (own if kind is PassageKind.SLIDE else seen)[page]
             return last if page == NO_PAGE or self.aligned_by_meaning else heard[page]
 

@@ -110,14 +110,35 @@ class Metadata:
 
 
 @dataclass(frozen=True)
+class HiddenElsewhere:
+    """A hidden slide of a deck that is not live. The live speech may still be about it."""
+
+    page: int
+    citation_number: int | None  # None if that deck has not been read
+    until: float
+
+
+@dataclass(frozen=True)
 class Visibility:
     """When a unit and its slides, by physical page, become readable. In epoch seconds; 0 means now."""
 
     release_at: float = 0
     slides: dict[int, float] = field(default_factory=dict)
+    # These two are worked out by `Hiding`. A page is withheld if it may be a slide that the next deck hides.
+    withheld: dict[int, float] = field(default_factory=dict)
+    elsewhere: list[HiddenElsewhere] = field(default_factory=list)
 
-    def over(self, other: "Visibility") -> "Visibility":
-        return Visibility(self.release_at, other.slides | self.slides)
+    @property
+    def pages(self) -> dict[int, float]:
+        """Return the time of each page that is named or withheld."""
+        return self.slides | {page: max(it, self.slides.get(page, 0)) for page, it in self.withheld.items()}
+
+
+@dataclass(frozen=True)
+class VisibilityChange:
+    release_at: float | None = None  # None keeps the stored one
+    slides: dict[int, float] = field(default_factory=dict)
+    shows_all: bool = False  # first forget every hidden slide, also of other versions of the deck
 
 
 @dataclass(frozen=True)
@@ -126,12 +147,6 @@ class UnitSettings:
 
     metadata: Metadata | None = None
     visibility: Visibility | None = None
-
-    def over(self, other: "UnitSettings") -> "UnitSettings":
-        visibility = self.visibility or other.visibility
-        if self.visibility and other.visibility:
-            visibility = self.visibility.over(other.visibility)
-        return UnitSettings(self.metadata or other.metadata, visibility)
 
     @property
     def names(self) -> Metadata:

@@ -7,7 +7,8 @@ holds its names and release date. It may also have written units before us, whic
 from collections.abc import Sequence
 from typing import Protocol
 
-from ingest_service.domain.unit import Scope, UnitSettings
+from ingest_service.domain.lecture import Lecture
+from ingest_service.domain.unit import Scope, UnitKey, UnitSettings
 from ingest_service.index.base import Publication, Row
 from ingest_service.ledger.locks import Permit
 
@@ -21,6 +22,9 @@ class SharedIndex(Protocol):
 
     async def foreign_settings(self, unit_row: Row) -> UnitSettings:
         """Read the names and visibility of a foreign unit."""
+
+    async def foreign_pages(self, unit: UnitKey) -> Lecture:
+        """Read the pages of a foreign unit, with their passages."""
 
     async def update_foreign_unit(self, permit: Permit, settings: UnitSettings) -> None:
         """Apply names and visibility to the rows of a foreign unit."""
@@ -43,6 +47,9 @@ class NotShared(SharedIndex):
 
     async def foreign_settings(self, unit_row: Row) -> UnitSettings:
         return UnitSettings()
+
+    async def foreign_pages(self, unit: UnitKey) -> Lecture:
+        return Lecture()
 
     async def update_foreign_unit(self, permit: Permit, settings: UnitSettings) -> None:
         return

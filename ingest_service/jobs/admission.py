@@ -12,6 +12,7 @@ from ingest_service.domain.job import Job, Order, Source, State, Urgency
 from ingest_service.domain.report import Size
 from ingest_service.domain.unit import UnitKey, no_content
 from ingest_service.jobs.queue import Queue
+from ingest_service.jobs.visibility import HiddenSlides
 from ingest_service.ledger import artifacts, jobs, replicas, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import UnitLocks
@@ -57,6 +58,7 @@ class Admission:
         queue: Queue,
         blobs: Blobs,
         reader: Reader,
+        hidden: HiddenSlides,
     ) -> None:
         self._settings = settings
         self._ledger = ledger
@@ -64,6 +66,7 @@ class Admission:
         self._queue = queue
         self._blobs = blobs
         self._reader = reader
+        self._hidden = hidden
         # Checking a large file takes a while, and a later, smaller request must not overtake it.
         self.arrivals = KeyedLocks()
 
@@ -86,7 +89,7 @@ class Admission:
                 if error.reason not in BAD_FILE:
                     raise
                 return await self._ledger.write(_record_bad_file, order, error, on_created)
-            return await self._locks.transact(order.unit, partial(self._accept, order, size, on_created))
+            return await self._hidden.accepting(order, partial(self._accept, order, size, on_created))
 
     async def reread(self, unit: UnitKey, password: str = "") -> Job:
         """Queue a job that reads the unit's stored deck again. An unfinished job is returned instead."""

@@ -16,11 +16,12 @@ from ingest_service.domain.events import UnitDeleted
 from ingest_service.domain.job import State
 from ingest_service.domain.lecture import Content, Lecture
 from ingest_service.domain.report import Report
-from ingest_service.domain.unit import Scope, UnitKey, UnitSettings
+from ingest_service.domain.unit import Metadata, Scope, UnitKey, UnitSettings, VisibilityChange
 from ingest_service.embedder import Embedder
 from ingest_service.index.shared import SharedIndex
 from ingest_service.jobs.records import JobRecords
 from ingest_service.jobs.retention import Retention
+from ingest_service.jobs.visibility import HiddenSlides, Outcome
 from ingest_service.ledger import jobs, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import Permit, UnitLocks
@@ -44,6 +45,7 @@ class Edits:
         embedder: Embedder,
         records: JobRecords,
         retention: Retention,
+        hidden: HiddenSlides,
         retry_seconds: float,
     ) -> None:
         self._ledger = ledger
@@ -54,6 +56,7 @@ class Edits:
         self._embedder = embedder
         self._records = records
         self._retention = retention
+        self._hidden = hidden
         self._retry_seconds = min(retry_seconds, RETRY_SECONDS)
 
     async def delete(self, unit: UnitKey, purge: bool = False) -> None:
@@ -67,7 +70,7 @@ class Edits:
         deleted = [unit for key in named for unit in await self._matching(key)]
         for unit in deleted:
             async with self._arrivals[unit.key]:
-                cancelled = await self._locks.transact(unit, partial(_withdraw, unit, purge))
+                cancelled = await self._hidden.deleting(unit, partial(_withdraw, unit, purge))
             if cancelled:
                 await self._records.wait_until_stopped(unit.tenant, cancelled)
         return PendingEdit(deleted)
@@ -89,17 +92,24 @@ class Edits:
             message = f"This took more than {APPLY_SECONDS} s. Try again."
             raise IngestError(Reason.DEADLINE_EXCEEDED, message) from None
 
-    async def update(self, unit: UnitKey, changes: UnitSettings) -> UnitRecord:
-        """Change names or visibility: first in the ledger, which our readers follow, then in the index."""
+    async def rename(self, unit: UnitKey, names: Metadata) -> UnitRecord:
+        """Replace a unit's names, also those that its running job brought."""
 
-        def record_change(tx: Transaction, record: UnitRecord) -> None:
-            units.update_settings(tx, unit, changes.over(record.settings))
-            if changes.metadata:  # newer than the names that a running job brought
-                units.change(tx, unit, owner_metadata=None)
+        def record_names(tx: Transaction, record: UnitRecord) -> None:
+            units.change(tx, unit, settings=replace(record.settings, metadata=names), owner_metadata=None)
             units.check_soon(tx, unit)
 
         async with self._arrivals[unit.key]:
-            await self._locks.transact(unit, record_change)
+            await self._locks.transact(unit, record_names)
+        return await self._reconciled(unit)
+
+    async def change_visibility(self, unit: UnitKey, change: VisibilityChange) -> tuple[UnitRecord, Outcome]:
+        async with self._arrivals[unit.key]:
+            outcome = await self._hidden.update(unit, change)
+        return await self._reconciled(unit), outcome
+
+    async def _reconciled(self, unit: UnitKey) -> UnitRecord:
+        """Bring the index up to a change in the ledger, which our own readers follow already."""
         await self._write(unit, self._publisher.reconcile, RECORDED)
         return await self._ledger.write(units.for_update, unit)
 

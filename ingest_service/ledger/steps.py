@@ -148,14 +148,62 @@ def _give_callbacks_steps(tx: Transaction) -> None:
     )
 
 
-def _describe_units_and_callbacks(tx: Transaction) -> None:
+def _remember_hidden_slides(tx: Transaction) -> None:
+    """Add the hiding's own table. A `check_at` of 0 has today's rules applied to a unit at start-up."""
+    _run(
+        tx,
+        """
+        CREATE TABLE hidden_slides (
+            unit_key TEXT NOT NULL PRIMARY KEY, other_decks TEXT NOT NULL, foreign_deck TEXT NOT NULL
+        );
+        ALTER TABLE units ADD shown_at {time};
+        CREATE INDEX units_shown ON units (shown_at) WHERE shown_at IS NOT NULL;
+        UPDATE units SET check_at = 0 WHERE settings LIKE '%"slides":{{"%'
+        """,
+    )
+
+
+def _count_order_time_and_space(tx: Transaction) -> None:
+    _run(
+        tx,
+        """
+        ALTER TABLE units ADD ticket BIGINT DEFAULT '0' NOT NULL;
+        ALTER TABLE units ADD is_lost BOOLEAN DEFAULT FALSE NOT NULL;
+        ALTER TABLE units ADD source_names TEXT DEFAULT '[]' NOT NULL;
+        ALTER TABLE units ADD size BIGINT DEFAULT '0' NOT NULL;
+        UPDATE units SET size = (
+            SELECT length(lecture) + length(vectors) FROM publications WHERE id = publication
+        ) WHERE publication IN (SELECT id FROM publications WHERE vectors IS NOT NULL);
+        ALTER TABLE jobs ADD deadline_at {time};
+        ALTER TABLE jobs ADD urgency INTEGER DEFAULT '2' NOT NULL;
+        UPDATE jobs SET urgency = 3 WHERE state = 'QUEUED' AND "order" LIKE '%"urgency":3%';
+        ALTER TABLE blobs ADD tenant TEXT;
+        ALTER TABLE blobs ADD size BIGINT;
+        CREATE INDEX ix_blobs_tenant ON blobs (tenant);
+        UPDATE blobs SET tenant = (
+            SELECT max(jobs.tenant) FROM uses JOIN jobs ON jobs.id = uses.job_id
+            WHERE uses."key" = blobs."key"
+        )
+        """,
+    )
+    live = text('SELECT unit_key, "order" FROM jobs WHERE id IN (SELECT live_job FROM units)')
+    for key, order in tx.execute(live).all():
+        names = json.dumps([source["name"] for source in json.loads(order)["sources"]])
+        tx.execute(
+            text('UPDATE units SET source_names = :names WHERE "key" = :key'), {"names": names, "key": key}
+        )
+
+
+def _bring_up_to_format_4(tx: Transaction) -> None:
     _record_how_units_were_made(tx)
     _give_callbacks_steps(tx)
+    _remember_hidden_slides(tx)
+    _count_order_time_and_space(tx)
 
 
 STEPS: list[Callable[[Transaction], None]] = [
     _create_tables,
     _add_callbacks,
     _move_secrets_and_add_backlog,
-    _describe_units_and_callbacks,
+    _bring_up_to_format_4,
 ]

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from ingest_service.domain.errors import Failure
+from ingest_service.domain.hiding import Deck, Remembered
 from ingest_service.domain.job import Order, Source, State
 from ingest_service.domain.lecture import Lecture
 from ingest_service.domain.report import Report
@@ -70,6 +71,8 @@ units = sa.Table(
     sa.Column("owner", sa.Text),
     sa.Column("owner_metadata", Stored(Metadata)),
     sa.Column("revision", sa.BigInteger),
+    # The place in the order of arrival of the newest upload or delete. See `tickets.py`.
+    sa.Column("ticket", sa.BigInteger, nullable=False, server_default="0"),
     # The lock: a lease with a fencing number.
     sa.Column("fence", sa.BigInteger, nullable=False, default=0),
     sa.Column("lock_holder", sa.Text),
@@ -79,6 +82,8 @@ units = sa.Table(
     sa.Column("live_job", sa.Text),
     sa.Column("signature", sa.Text),
     sa.Column("pipeline_version", sa.Integer),  # as in the live lecture, so that listing units is cheap
+    sa.Column("source_names", Stored(list[str]), nullable=False, server_default="[]"),
+    sa.Column("size", sa.BigInteger, nullable=False, server_default="0"),  # of the live content, in bytes
     # Whether the live content must stay away from endpoints that are not marked local.
     sa.Column("is_local_only", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("settings", Stored(UnitSettings), nullable=False, default=UnitSettings()),
@@ -91,9 +96,23 @@ units = sa.Table(
     # When the reaper next compares the index with the ledger, and how often it has since a write.
     sa.Column("check_at", sa.Double),
     sa.Column("checks", sa.Integer, nullable=False, default=0),
+    # The index shows passages that were hidden until then. If that is still to come, the clock was wrong.
+    sa.Column("shown_at", sa.Double),
+    # The index has lost the live rows, and they are yet to be written again.
+    sa.Column("is_lost", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("units_by_place", "tenant", "course_id", "lecture_id", "unit_id"),
     _sparse_index("units_to_check", "check_at"),
+    _sparse_index("units_shown", "shown_at"),
     _sparse_index("units_locked", "lock_holder"),
+)
+
+# What a unit's hiding needs beyond its settings. It is apart from `units`, which every search reads.
+hidden_slides = sa.Table(
+    "hidden_slides",
+    SCHEMA,
+    sa.Column("unit_key", sa.Text, primary_key=True),
+    sa.Column("other_decks", Stored(list[Remembered]), nullable=False),
+    sa.Column("foreign_deck", Stored(Deck), nullable=False),  # the live one, if another program wrote it
 )
 
 # The journal. A row is written before the index is; only the live publication's has content.
@@ -125,12 +144,14 @@ jobs = sa.Table(
     sa.Column("crashes", sa.Integer, nullable=False, default=0),
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("started_at", sa.Double),
+    sa.Column("deadline_at", sa.Double),  # of the present attempt
     sa.Column("ended_at", sa.Double, index=True),
     # Since when neither the job nor its unit has needed its files and results.
     sa.Column("released_at", sa.Double),
     # Copied from its report, so that the backlog is one sum.
     sa.Column("pages_left", sa.Integer, nullable=False, server_default="1"),
     sa.Column("audio_left", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("urgency", sa.Integer, nullable=False, server_default="2"),  # copied from its order
     sa.UniqueConstraint("tenant", "request_id"),
     sa.Index("jobs_by_tenant", "tenant", "number"),
     sa.Index("jobs_by_state", "state", "tenant", "number"),
@@ -170,6 +191,8 @@ blobs = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, unique=True),
     sa.Column("uploaded_at", sa.Double, nullable=False),
+    sa.Column("tenant", sa.Text, index=True),
+    sa.Column("size", sa.BigInteger),  # None until measured, for a file from before ledger format 4
 )
 
 # Which results and blobs each job has used. What no job uses is removed.

@@ -20,6 +20,7 @@ class UnitRecord:
     owner: str | None
     owner_metadata: Metadata | None
     revision: int | None
+    ticket: int
     fence: int
     lock_holder: str | None
     locked_until: float
@@ -27,6 +28,7 @@ class UnitRecord:
     live_job: str | None
     signature: str | None
     pipeline_version: int | None
+    source_names: list[str]
     is_local_only: bool
     settings: UnitSettings
     concealed: dict[int, float]
@@ -34,6 +36,7 @@ class UnitRecord:
     managed: bool
     check_at: float | None
     checks: int
+    is_lost: bool
 
     @property
     def name(self) -> str:
@@ -66,11 +69,15 @@ def within(table: sa.Table, scope: Scope) -> sa.ColumnElement[bool]:
 def for_update(tx: Transaction, unit: UnitKey) -> UnitRecord:
     """Return the unit's row, made if need be, and keep other transactions off the unit and its jobs."""
     tx.serialise(unit.key)
+    if record := find(tx, unit):
+        return record
+    tx.execute(sa.insert(units), {"key": unit.key, "unit": unit, **place(unit)})
+    return for_update(tx, unit)
+
+
+def find(tx: Transaction, unit: UnitKey) -> UnitRecord | None:
     row = tx.execute(_RECORD.where(units.c.key == unit.key)).first()
-    if row is None:
-        tx.execute(sa.insert(units), {"key": unit.key, "unit": unit, **place(unit)})
-        return for_update(tx, unit)
-    return UnitRecord(*row)
+    return UnitRecord(*row) if row else None
 
 
 def change(tx: Transaction, unit: UnitKey, /, **values: Any) -> None:
@@ -136,20 +143,24 @@ def journal(tx: Transaction, unit: UnitKey, publication: str) -> None:
 
 
 def go_live(
-    tx: Transaction, unit: UnitKey, publication: str, content: Content, concealed: dict[int, float]
+    tx: Transaction, unit: UnitKey, publication: str, content: Content, written_with: dict[int, float]
 ) -> None:
+    """Make a publication live. `written_with` holds the passages that its rows conceal."""
     _empty_journal(tx, unit)
-    row = {"lecture": content.lecture, "vectors": content.vectors, "concealed": concealed}
+    # Times that have passed are kept too, since the clock may be wrong.
+    concealed = content.lecture.concealed(for_update(tx, unit).settings.times)
+    shown_at = max((until for at, until in concealed.items() if at not in written_with), default=None)
+    row = {"lecture": content.lecture, "vectors": content.vectors, "concealed": written_with}
     tx.execute(sa.insert(publications), {"id": publication, "unit_key": unit.key, **row})
     live = {"publication": publication, "pipeline_version": content.lecture.pipeline_version}
-    change(tx, unit, unit=unit, concealed=concealed, managed=True, **live)
+    change(tx, unit, unit=unit, concealed=concealed, shown_at=shown_at, managed=True, **live)
 
 
 def withdraw(tx: Transaction, unit: UnitKey) -> None:
     """Leave the unit without content. The reaper then removes its rows from the index."""
     _empty_journal(tx, unit)
     set_live_job(tx, unit, None, signature=None)
-    change(tx, unit, publication=None, pipeline_version=None, concealed={}, managed=True)
+    change(tx, unit, publication=None, pipeline_version=None, concealed={}, shown_at=None, managed=True)
     check_soon(tx, unit)
 
 
@@ -167,10 +178,13 @@ def update_settings(tx: Transaction, unit: UnitKey, settings: UnitSettings) -> N
     change(tx, unit, settings=settings, concealed=concealed)
 
 
-def import_settings(tx: Transaction, unit: UnitKey, settings: UnitSettings) -> UnitRecord:
-    update_settings(tx, unit, settings)
-    change(tx, unit, imported=True)
-    return for_update(tx, unit)
+def marked_by_migration(tx: Transaction) -> list[UnitKey]:
+    return list(tx.scalars(sa.select(units.c.unit).where(units.c.check_at == 0)))
+
+
+def conceal_anew(tx: Transaction, unit: UnitKey) -> None:
+    """Work out the concealed passages by this release's rules."""
+    update_settings(tx, unit, for_update(tx, unit).settings)
 
 
 def check_soon(tx: Transaction, unit: UnitKey) -> None:
@@ -187,6 +201,8 @@ def checked(tx: Transaction, unit: UnitKey, began_at: float) -> None:
 
 def claim_due(tx: Transaction, limit: int, retry_seconds: float) -> list[UnitKey]:
     """Return units to check now. Each comes up again after `retry_seconds`, unless it gets `checked`."""
+    shown_early = sa.select(units.c.key).where(units.c.shown_at > tx.now).with_for_update(skip_locked=True)
+    tx.execute(sa.update(units).where(units.c.key.in_(shown_early)).values(check_at=tx.now, shown_at=None))
     due = (
         sa.select(units.c.key)
         .where(units.c.check_at <= tx.now)

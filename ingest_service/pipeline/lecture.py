@@ -16,6 +16,7 @@ from ingest_service.infer.reuse import Results
 from ingest_service.ledger import artifacts
 from ingest_service.ledger.database import Ledger
 from ingest_service.pipeline import alignment
+from ingest_service.pipeline.decks import with_figures
 from ingest_service.pipeline.plan import Plan, Sources
 from ingest_service.pipeline.reread import StoredSources
 from ingest_service.pipeline.run import Run
@@ -28,7 +29,7 @@ from ingest_service.read.links.fetch import Fetcher
 from ingest_service.read.probe import Kind
 from ingest_service.read.sources import Opened, Reader
 from ingest_service.settings import Settings
-from ingest_service.tasks import task_group
+from ingest_service.tasks import blocking, task_group
 
 
 class Pipeline:
@@ -78,7 +79,7 @@ class Pipeline:
                 hearing = group.create_task(self._transcribe(run, speech))
             if deck and film and speech and not speech.probe.is_aligned:
                 matching = group.create_task(alignment.match_video(run, film, deck))
-        lecture = slides.result() if slides else Lecture()
+        lecture = await blocking(with_figures, slides.result(), layouts) if slides else Lecture()
         language = order.language or lecture.language
         lecture = replace(lecture, fingerprint=order.fingerprint, version=order.version, language=language)
         if transcript := hearing.result() if hearing else sources.stored_transcript:

@@ -21,6 +21,7 @@ from ingest_service.ledger import units
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.locks import Permit
 from ingest_service.ledger.units import UnitRecord
+from ingest_service.publish.foreign import import_foreign_unit
 from ingest_service.retries import FOR_STORE, retry
 from ingest_service.tasks import blocking, uninterrupted
 
@@ -71,14 +72,13 @@ class Publisher:
         content: Content,
         commit: Callable[[Transaction], None] = lambda tx: None,
     ) -> None:
-        """Replace the unit's content. `commit` joins the transaction that makes it live."""
-        record, old_rows = await self._list_rows(permit)
-        # New content takes the base URL as its caller spelt it.
-        await self._replace(permit, replace(record, unit=permit.unit), old_rows, content, commit)
+        """Replace the unit's content, and leave its visibility as it is."""
+        record, old_rows = await self.list_rows(permit)
+        await self.replace(permit, replace(record, unit=permit.unit), old_rows, content, commit)
 
     async def reconcile(self, permit: Permit) -> bool:
         """Make the index say what the ledger says. Return whether the content was written again."""
-        record, rows = await self._list_rows(permit)
+        record, rows = await self.list_rows(permit)
         if record.publication is None:
             await self._reconcile_without_content(permit, record, rows)
             return False
@@ -89,22 +89,21 @@ class Publisher:
             # Should the rest fail, other readers see nothing rather than a slide that is to be hidden.
             await self._shared.hide_unit(permit, [row for row in rows if row.is_unit_row])
         if wanted != written_with or not await self._is_whole(live, rows):
-            await self._replace(permit, record, rows, content, lambda tx: None)
+            await self.replace(permit, record, rows, content, lambda tx: None)
             return True
         await self._finish(permit, live, [row for row in rows if row.publication != live.id])
         return False
 
-    async def _list_rows(self, permit: Permit) -> tuple[UnitRecord, list[Row]]:
+    async def list_rows(self, permit: Permit) -> tuple[UnitRecord, list[Row]]:
         """List the unit's rows, then read its record, fenced. Import a foreign unit's settings."""
         rows = await self._index.rows(permit.unit)
         record = await permit.fenced(units.for_update, permit.unit)
         foreign = next((row for row in rows if row.is_unit_row and row.publication is None), None)
-        if foreign and not record.imported:  # nobody will send its names and visibility again
-            settings = record.settings.over(await self._shared.foreign_settings(foreign))
-            record = await permit.fenced(units.import_settings, permit.unit, settings)
+        if foreign and not (record.imported and record.managed):
+            record = await import_foreign_unit(self._shared, permit, record, foreign)
         return record, rows
 
-    async def _replace(
+    async def replace(
         self,
         permit: Permit,
         record: UnitRecord,
@@ -112,6 +111,7 @@ class Publisher:
         content: Content,
         commit: Callable[[Transaction], None],
     ) -> None:
+        """Write content in place of the listed rows. `commit` joins the transaction that makes it live."""
         unit, id = record.unit, uuid.uuid4().hex
         concealed = _still_hidden(content.lecture.concealed(record.settings.times))
         await permit.fenced(units.journal, unit, id)

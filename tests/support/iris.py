@@ -43,10 +43,11 @@ class Iris:
         ]
         assert not collection.data.insert_many(objects).has_errors
 
-    def write_unit(self, unit, pages=3, size=64, **unit_row):
+    def write_unit(self, unit, pages=3, size=64, texts=(), **unit_row):
+        texts = texts or [f"iris page {n}" for n in range(1, pages + 1)]
         ids = _identity(unit)
-        slides = [ids | {"page_number": n, "display_page_number": n} for n in range(1, pages + 1)]
-        self.insert(CHUNKS, [row | {TEXT[CHUNKS]: f"iris page {row['page_number']}"} for row in slides], size)
+        slides = [ids | {"page_number": n, "display_page_number": n} for n in range(1, len(texts) + 1)]
+        self.insert(CHUNKS, [row | {TEXT[CHUNKS]: texts[row["page_number"] - 1]} for row in slides], size)
         self.insert(
             SEGMENTS, [row | {TEXT[SEGMENTS]: f"iris summary {row['page_number']}"} for row in slides], size
         )

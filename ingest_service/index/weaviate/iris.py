@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ingest_service.domain.unit import Scope, UnitSettings, is_tenant
+from ingest_service.domain.lecture import NO_NUMBER, Lecture, Page, Passage, PassageKind
+from ingest_service.domain.unit import MAX_PAGE, Scope, UnitKey, UnitSettings, is_tenant
 from ingest_service.index.base import Publication, Row
 from ingest_service.index.shared import SharedIndex
 from ingest_service.index.weaviate import objects
@@ -31,13 +32,29 @@ class SharedWithIris(SharedIndex):
     async def foreign_settings(self, unit_row: Row) -> UnitSettings:
         return objects.settings_in(await self._collections[UNITS].get(unit_row.id) or {})
 
+    async def foreign_pages(self, unit: UnitKey) -> Lecture:
+        wanted = ("page_number", "display_page_number", "page_text_content", "ingest_publication")
+        found = (await self._index.rows_in(CHUNKS, unit, *wanted)).values()
+        rows = [it for it in found if 0 < (it.get("page_number") or 0) <= MAX_PAGE and not it.get(wanted[-1])]
+        printed = {row["page_number"]: row.get("display_page_number") or NO_NUMBER for row in rows}
+        return Lecture(
+            [
+                Page(number, printed.get(number, NO_NUMBER))
+                for number in range(1, max(printed, default=0) + 1)
+            ],
+            passages=[
+                Passage(PassageKind.SLIDE, row.get("page_text_content") or "", row["page_number"])
+                for row in rows
+            ],
+        )
+
     async def update_foreign_unit(self, permit: Permit, settings: UnitSettings) -> None:
         unit, wanted = permit.unit, objects.settings_properties(settings)
         unit_rows = await self._index.rows_in(UNITS, unit, *wanted)
-        outdated = []
+        outdated, hidden = [], settings.times.pages
         for name in (CHUNKS, SEGMENTS):
             for id, row in (await self._index.rows_in(name, unit, "page_number", "hidden_until")).items():
-                until = objects.date(settings.times.slides.get(row["page_number"], 0))
+                until = objects.date(hidden.get(row["page_number"], 0))
                 if row.get("hidden_until") != until:
                     outdated.append((name, id, until))
         if outdated:  # so that a failure halfway shows nothing

@@ -147,7 +147,7 @@ def unit_object(publication: Publication) -> Object:
 
 
 def settings_properties(settings: UnitSettings) -> dict[str, Any]:
-    slides = {page: date(time) for page, time in sorted(settings.times.slides.items())}
+    slides = {page: date(time) for page, time in sorted(settings.times.pages.items())}
     return {
         **{theirs: getattr(settings.names, ours) for ours, theirs in METADATA_PROPERTIES.items()},
         "release_date": date(settings.times.release_at),

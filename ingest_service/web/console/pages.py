@@ -124,6 +124,7 @@ async def unit(asked: PageRequest) -> Response:
         record=record,
         lecture=lecture,
         now=now,
+        hidden_pages=lecture.hidden_pages(record.settings.times),
         withheld=set(lecture.transcript) - set(lecture.readable(record.settings.times, now).transcript),
         picture_problem=await _picture_problem(asked, record.live_job or ""),
         deck=(await asked.backend.records.get(asked.tenant, record.live_job or "")).report.deck,

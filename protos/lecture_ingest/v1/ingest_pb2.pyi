@@ -348,16 +348,18 @@ class SlideVisibility(_message.Message):
     def __init__(self, page_number: _Optional[int] = ..., hidden_until: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class UnitSettings(_message.Message):
-    __slots__ = ("metadata", "release_time", "slides", "published")
+    __slots__ = ("metadata", "release_time", "slides", "published", "warnings")
     METADATA_FIELD_NUMBER: _ClassVar[int]
     RELEASE_TIME_FIELD_NUMBER: _ClassVar[int]
     SLIDES_FIELD_NUMBER: _ClassVar[int]
     PUBLISHED_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     metadata: UnitMetadata
     release_time: _timestamp_pb2.Timestamp
     slides: _containers.RepeatedCompositeFieldContainer[SlideVisibility]
     published: bool
-    def __init__(self, metadata: _Optional[_Union[UnitMetadata, _Mapping]] = ..., release_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., slides: _Optional[_Iterable[_Union[SlideVisibility, _Mapping]]] = ..., published: _Optional[bool] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, metadata: _Optional[_Union[UnitMetadata, _Mapping]] = ..., release_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., slides: _Optional[_Iterable[_Union[SlideVisibility, _Mapping]]] = ..., published: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class DeleteUnitRequest(_message.Message):
     __slots__ = ("unit", "purge")
@@ -384,14 +386,18 @@ class UpdateUnitMetadataRequest(_message.Message):
     def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., metadata: _Optional[_Union[UnitMetadata, _Mapping]] = ...) -> None: ...
 
 class UpdateUnitVisibilityRequest(_message.Message):
-    __slots__ = ("unit", "release_time", "slides")
+    __slots__ = ("unit", "release_time", "slides", "keep_release_time", "unhide_all")
     UNIT_FIELD_NUMBER: _ClassVar[int]
     RELEASE_TIME_FIELD_NUMBER: _ClassVar[int]
     SLIDES_FIELD_NUMBER: _ClassVar[int]
+    KEEP_RELEASE_TIME_FIELD_NUMBER: _ClassVar[int]
+    UNHIDE_ALL_FIELD_NUMBER: _ClassVar[int]
     unit: UnitKey
     release_time: _timestamp_pb2.Timestamp
     slides: _containers.RepeatedCompositeFieldContainer[SlideVisibility]
-    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., release_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., slides: _Optional[_Iterable[_Union[SlideVisibility, _Mapping]]] = ...) -> None: ...
+    keep_release_time: bool
+    unhide_all: bool
+    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., release_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., slides: _Optional[_Iterable[_Union[SlideVisibility, _Mapping]]] = ..., keep_release_time: _Optional[bool] = ..., unhide_all: _Optional[bool] = ...) -> None: ...
 
 class IngestFaqRequest(_message.Message):
     __slots__ = ("base_url", "course_id", "faq_id", "question", "answer", "course_name", "course_description", "fingerprint")

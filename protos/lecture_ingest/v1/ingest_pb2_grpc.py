@@ -216,8 +216,9 @@ class IngestServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdateUnitVisibility(self, request, context):
-        """Sets when a unit and its slides become readable, without a model call. It holds for the
-        present content and for all later content, and may be called before the first ingestion.
+        """Sets when a unit and its slides become readable, without a model call. Its pages are those of
+        the newest deck: the one that an unfinished job brings, or else the published one, or else the
+        next. A hidden slide stays hidden in later decks, wherever it moves, and across deletes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

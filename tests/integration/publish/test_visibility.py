@@ -5,8 +5,9 @@ import time
 
 import pytest
 
+from ingest_service.ledger import units
 from tests.support.api import FAR_FUTURE, UNIT, Gate, refusal, unit
-from tests.support.media import pdf, wav
+from tests.support.media import pdf, scanned, subtitles, wav, written
 from tests.support.processes import until
 
 
@@ -142,3 +143,150 @@ async def test_fault_31_an_installation_whose_url_has_the_same_words_is_untouche
     await any_api.delete()
     assert set(await any_api.service.index.rows(staging)) == rows
     assert len((await any_api.search(base_url=staging.base_url)).hits) == 3
+
+
+INTRO, QUESTION, ANSWER, OUTLOOK, NEWS = (
+    "Introduction\nQueues keep their items in order of arrival",
+    "Question\nWhich structure undoes the latest change first",
+    "Answer\nA zebra stack does, since pushing and popping use one end",
+    "Outlook\nNext week brings trees and heaps",
+    "News\nThe tutorial moves to another room",
+)
+FIRST, SECOND = written(INTRO, QUESTION, ANSWER, OUTLOOK), written(NEWS, INTRO, QUESTION, ANSWER, OUTLOOK)
+SPOKEN = {
+    "transcript": {
+        "segments": [
+            {"start_seconds": 0, "end_seconds": 5, "text": "Queues are fair", "display_number": 1},
+            {"start_seconds": 5, "end_seconds": 9, "text": "Think of a zebra", "display_number": 3},
+        ]
+    }
+}
+
+
+@pytest.fixture
+def titles(any_api, request):
+    """The titles that a student can read. Search, GetUnit and Iris must agree on the secret."""
+    kind = request.node.callspec.params["stores"].partition("+")[2]
+
+    async def titles():
+        shown = await any_api.unit()
+        texts = [str(shown), str(await any_api.search("zebra"))]
+        texts += [str(request.getfixturevalue(f"{kind}_iris").readable(UNIT))] if kind else []
+        assert len({"zebra" in text for text in texts}) == 1
+        return [page.text.split()[1] for page in shown.pages if page.text] + [
+            it.text.split()[-1] for it in shown.transcript
+        ]
+
+    return titles
+
+
+@pytest.mark.parametrize("deletes", [False, True], ids=["replaced", "deleted first"])
+async def test_hiding_follows_the_slide_and_the_job_says_so(any_api, titles, deletes):
+    await any_api.publish(FIRST)
+    await any_api.hide([3])
+    if deletes:
+        await any_api.delete(purge=True)
+    job = await any_api.publish(SECOND)
+
+    assert await titles() == ["News", "Introduction", "Question", "Outlook"]
+    assert list(job.warnings) == ["The hidden slide that was page 3 is now page 4, and stays hidden."]
+    await any_api.hide([4], until=0)
+    assert "Answer" in await titles()
+
+
+async def test_a_slide_without_words_is_followed_by_its_picture(start):
+    api = await start(skip_models=["ocr"])
+    await api.publish(scanned(FIRST))
+    await api.hide([3])
+    await api.publish(scanned(SECOND))
+
+    assert [slide.page_number for slide in (await api.unit()).settings.slides] == [4]
+
+
+async def test_an_update_during_an_upload_speaks_of_the_new_deck_and_keeps_the_old_one_safe(any_api, titles):
+    await any_api.publish(FIRST)
+    await any_api.hide([2])
+    gate = Gate(any_api.service.pipeline, "content")
+    call = await any_api.start(SECOND)
+    await gate.reached.wait()
+    await any_api.hide([3], until=0)
+    answer = await any_api.hide([4])
+
+    assert [slide.page_number for slide in answer.slides] == [4]
+    assert await titles() == ["Introduction", "Outlook"]
+    gate.open()
+    await call.finished()
+    assert await titles() == ["News", "Introduction", "Question", "Outlook"]
+
+
+async def test_an_update_before_any_content_follows_its_slide_though_its_deck_never_goes_live(api):
+    await api.hide([3])
+    gate = Gate(api.service.pipeline, "content")
+    await api.start(FIRST)
+    await gate.reached.wait()
+    await api.publish(SECOND)
+
+    assert [slide.page_number for slide in (await api.unit()).settings.slides] == [4]
+
+
+@pytest.mark.parametrize("deletes", [False, True], ids=["replaced", "deleted first"])
+async def test_a_slide_that_iris_had_hidden_is_followed_too(iris, start, deletes):
+    api = await start(**iris.settings)
+    texts = [INTRO, QUESTION, f"The slide shows: {ANSWER}", OUTLOOK]
+    iris.write_unit(UNIT, texts=texts, slide_visibility='{"3": "2090-01-01T00:00:00Z"}')
+    if deletes:
+        await api.delete()
+    await api.publish(SECOND)
+
+    assert [slide.page_number for slide in (await api.unit()).settings.slides] == [4]
+    assert "zebra" not in str(iris.readable(UNIT))
+
+
+async def test_a_hidden_step_hides_the_steps_that_repeat_it(any_api, titles):
+    revealed = f"{QUESTION}\nA zebra stack"
+    await any_api.publish(written(INTRO, QUESTION, revealed, f"{revealed}\nas we saw", OUTLOOK))
+    await any_api.hide([3])
+
+    assert await titles() == ["Introduction", "Question", "Outlook"]
+
+
+async def test_speech_about_a_hidden_slide_stays_hidden_without_its_deck(any_api, titles):
+    await any_api.publish(FIRST, SPOKEN)
+    await any_api.hide([3])
+
+    assert "has no pages" in (await any_api.publish(SPOKEN)).warnings[0]
+    assert await titles() == ["fair"]
+    await any_api.publish(subtitles((0, 5, "Think of a zebra")))  # it names no slide
+    assert await titles() == []
+    await any_api.hide([3], until=0)
+    assert await titles() == ["zebra"]
+
+
+async def test_hiding_a_page_of_a_document_hides_all_of_it_and_says_so(any_api, titles):
+    await any_api.publish(b"# Solutions\n\nThe zebra is the answer.\n")
+
+    assert "withheld as a whole" in (await any_api.hide([1])).warnings[0]
+    assert await titles() == []
+    await any_api.hide([1], until=0)
+    assert await titles() == ["Solutions"]
+
+
+async def test_a_clock_that_jumps_ahead_for_a_moment_reveals_nothing_afterwards(any_api, titles, monkeypatch):
+    service, now = any_api.service, time.time
+    await any_api.publish(FIRST, SPOKEN)
+    await any_api.hide([3], until=int(now()) + 3600)
+    live = (await service.ledger.read(units.find, UNIT)).publication
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: now() + 7200)
+        await service.reaper.repair(UNIT)
+        early = (await service.ledger.read(units.find, UNIT)).publication
+
+    assert early != live
+    assert "zebra" not in str(await any_api.search("zebra"))
+
+    async def is_written_again():
+        record = await service.ledger.read(units.find, UNIT)
+        return record.publication != early and not record.lock_holder
+
+    await until(is_written_again)
+    assert await titles() == ["Introduction", "Question", "Outlook", "fair"]
