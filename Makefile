@@ -9,6 +9,8 @@ ENDPOINTS := $(shell [ $$(env | grep -oE '^LECTURE_INGEST_(DESCRIBE|TRANSCRIBE|E
 
 # Processes that run the tests. Most tests wait about as long as they compute.
 WORKERS ?= 3
+# Or each of the many processes that the tests start would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt
 

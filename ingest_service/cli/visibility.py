@@ -38,7 +38,7 @@ def release(client: Client) -> int:
 
 def _pages(arguments: list[str]) -> list[int]:
     """Parse pages such as `3`, `5-7` and `3,5`."""
-    pages = []
+    pages: list[int] = []
     for part in ",".join(it.strip(", ") for it in arguments).split(","):
         first, last = part.partition("-")[::2] if "-" in part else (part, part)
         if not (first.isdecimal() and last.isdecimal() and 0 < int(first) <= int(last) <= MAX_PAGE):

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ingest_service.domain.lecture import Lecture, PassageKind
 
@@ -82,7 +83,7 @@ class Comparison:
         guessed = alike | self._possible_rewrites(at) if may_guess and not unambiguous else set()
         return Counterparts({it + 1 for it in found | guessed}, bool(found))
 
-    def _compare_all(self) -> np.ndarray:
+    def _compare_all(self) -> NDArray[np.float64]:
         """Return the weighted Dice coefficient of every old page with every new one."""
         pages_with = defaultdict(list)
         for at, page in enumerate(self._new):

@@ -126,7 +126,9 @@ def _note_on(move: Move) -> str:
 
 def _carried(deck: Deck, slides: Slides, statements: Sequence[Remembered]) -> tuple[Hiding, list[Move]]:
     """Apply statements in order. One about this very deck overrides; the others can only hide more."""
-    slides, missing, moves = dict(slides), [], []
+    slides = dict(slides)
+    missing: list[Remembered] = []
+    moves: list[Move] = []
     for said in statements:
         if said.deck.id == deck.id != "" and not said.were_missing:
             slides |= said.slides
