@@ -116,6 +116,10 @@ class Settings(BaseSettings):
     )
     model_repository: Path | None = Field(None, description="A Triton repository in place of ours")
 
+    libreoffice: str = Field(
+        "soffice", description="Its command, to draw PPTX and to read older formats. Empty turns it off"
+    )
+
     slots: PositiveInt = Field(2, description="Jobs that a worker runs at once; the same on all")
     max_queued: PositiveInt = Field(20_000, description="Jobs that one tenant may have waiting")
     max_source_mib: PositiveInt = Field(8192, description="Size of one file")

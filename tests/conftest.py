@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("LECTURE_INGEST_")]:
     del os.environ[name]  # a developer's own service must never be a test's
+os.environ["LECTURE_INGEST_LIBREOFFICE"] = ""  # it takes seconds for each file, so tests ask for it
 
 # A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

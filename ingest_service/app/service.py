@@ -69,6 +69,7 @@ class Service:
                 settings.max_hours,
                 text_bytes,
                 settings.max_megapixels,
+                settings.libreoffice,
             )
         )
         self.embedder = embedder = Embedder(models, index, shared)

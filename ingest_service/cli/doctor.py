@@ -13,9 +13,16 @@ from inference_sidecar import installation
 from ingest_service.cli.client import Client, run_command
 from ingest_service.cli.configuration import load_settings
 from ingest_service.domain.errors import IngestError
+from ingest_service.read.file import Limits
+from ingest_service.read.formats.office import libreoffice
 from lecture_ingest.v1 import ingest_pb2 as pb
 
 ANSWER_SECONDS = 3
+OPTIONAL = {"libreoffice"}
+NO_LIBREOFFICE = (
+    "Not found on this machine. Without it, a PPTX is drawn plainly, its diagrams are not read, and PPT, "
+    "ODP, DOC, ODT and RTF are refused. Install it, or name it in LECTURE_INGEST_LIBREOFFICE."
+)
 PARTS = {
     "ledger": "The service cannot reach its ledger. Check PostgreSQL, or the data folder's disk.",
     "index": "The service cannot reach its index. Check Weaviate, or the data folder's disk.",
@@ -29,13 +36,16 @@ def run(options: Namespace) -> int:
 
 def doctor(client: Client) -> int:
     problems = dict([*_this_machine(), *_service(client)])
+    failed = {name for name, problem in problems.items() if problem} - OPTIONAL
     if client.options.json:
-        checks = [{"name": name, "ok": not problem, "problem": problem} for name, problem in problems.items()]
+        checks = [{"name": name, "ok": name not in failed, "problem": it} for name, it in problems.items()]
         print(json.dumps({"checks": checks}, indent=2))
     else:
         for name, problem in problems.items():
-            print(f"{'FAIL' if problem else 'ok':<6}{name:<14}{problem}".rstrip())
-    return int(any(problems.values()))
+            print(
+                f"{'FAIL' if name in failed else 'note' if problem else 'ok':<6}{name:<14}{problem}".rstrip()
+            )
+    return int(bool(failed))
 
 
 def _this_machine() -> Iterator[tuple[str, str]]:
@@ -47,6 +57,10 @@ def _this_machine() -> Iterator[tuple[str, str]]:
     yield "settings", ""
     if settings.needs_sidecar and not settings.sidecar:
         yield "installation", " ".join(installation.problems())
+    yield (
+        "libreoffice",
+        "" if libreoffice.program(Limits(libreoffice=settings.libreoffice)) else NO_LIBREOFFICE,
+    )
     with closing(sqlite3.connect(":memory:")) as db:
         has_fts = ("ENABLE_FTS5",) in db.execute("PRAGMA compile_options").fetchall()
     yield "sqlite", "" if has_fts else "This Python's SQLite lacks FTS5. Use another Python."

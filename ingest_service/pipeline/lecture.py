@@ -107,7 +107,9 @@ class Pipeline:
             parts = await self._fetch(job, source) if source.url else [source]
             for part in parts:
                 path = await stack.enter_async_context(self._blobs.local_file(tenant, part))
-                files.append(await self._reader.open(tenant, part, path))
+                opened = await self._reader.open(tenant, part, path)
+                file = await self._reader.prepared(tenant, part.sha256, opened.file, opened.probe.format)
+                files.append(replace(opened, file=file))
             named.append((source, files[-len(parts)].probe))
         check_kinds(named, is_all=True)
         return Sources(files, stored_transcript)

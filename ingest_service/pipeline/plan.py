@@ -54,7 +54,7 @@ class Plan:
         parts = [
             PIPELINE_VERSION,
             (order.fingerprint, order.version, order.language),
-            sorted((file.source.sha256, file.source.with_notes) for file in self.sources.files),
+            sorted((it.source.sha256, it.source.with_notes, repr(it.probe)) for it in self.sources.files),
             sorted(card.identity for card in self.run.cards.values()),
         ]
         if self.sources.stored_transcript:  # the files say nothing of it, so no upload may look equal

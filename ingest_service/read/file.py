@@ -1,5 +1,6 @@
 """What a parser is given, and what it may use."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,7 @@ class Limits:
     max_hours: float = 12
     max_text_bytes: int = 20_000_000
     max_megapixels: int = 250
+    libreoffice: str = ""  # its command, if it may be used
 
     def check_pages(self, count: int) -> None:
         if not count:
@@ -56,3 +58,5 @@ class File:
     limits: Limits = Limits()
     password: str = field(default="", repr=False)
     with_notes: bool = False
+    # What its format's `conversions` made, by suffix. A reader makes by itself what it misses here.
+    conversions: Mapping[str, bytes] = field(default_factory=dict, repr=False)

@@ -12,6 +12,7 @@ LECTURE_SECONDS = 90 * 60
 NEVER_TEXT = re.compile(
     r"\.(pdf|pptx?|docx?|mp[34g]|m4[av]|mov|mkv|webm|avi|wav|og[gav]|opus|flac|aac|m3u8)$", re.I
 )
+WEB_PAGE = re.compile(r"^[^?#]*\.html?(?:[?#]|$)", re.I)
 
 
 def size_of(probes: Sequence[Probe], links: int = 0) -> Size:
@@ -26,7 +27,14 @@ def check_kinds(named: Sequence[tuple[Source, Probe]], *, is_all: bool) -> None:
     """Unless these are all of a unit's sources, a transcript may still come for a silent film."""
     for source, found in named:
         # Most likely an error message that was saved in the file's place. It must not replace a lecture.
-        if found.is_plain_text and (source.is_never_text or NEVER_TEXT.search(source.name)):
+        is_misnamed = source.is_never_text or NEVER_TEXT.search(source.name)
+        # A link that should lead to a file often leads to a portal's page about it.
+        if found.is_web_page and (is_misnamed or (source.url and not WEB_PAGE.search(source.url))):
+            problem = (
+                f"{source.name} is a web page. Give the file itself; if the page is meant, save it as .html."
+            )
+            raise IngestError(Reason.SOURCE_UNSUPPORTED, problem, source.name)
+        if found.is_plain_text and is_misnamed:
             problem = (
                 f"{source.name} holds only plain text. Fetch or export it again; if it is text, name it .txt."
             )

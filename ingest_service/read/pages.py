@@ -3,12 +3,17 @@
 import io
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, cast
 
 from PIL import Image
 
 from ingest_service.read.document.layout import Box, PageLayout, View, around
 from ingest_service.read.file import File
 from ingest_service.read.formats.base import format_named
+
+
+def conversions(file: File, format: str) -> Iterator[dict[str, bytes]]:
+    yield cast(Any, format_named(format)).conversions(file)
 
 
 def layouts(file: File, format: str, known: Mapping[str, int] | None = None) -> Iterator[PageLayout]:

@@ -1,17 +1,21 @@
 """Tells what a file is by its content, and refuses what cannot be ingested."""
 
-import mmap
+import json
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+import olefile
+
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.file import File
-from ingest_service.read.formats import text, transcript
+from ingest_service.read.formats import markup, text, transcript
 from ingest_service.read.formats.base import Draws, format_named
 from ingest_service.read.recording import audio
+from ingest_service.read.suffixes import code_language
 
 HEAD_BYTES = 4096
 STRAY_BYTES = 2
@@ -21,27 +25,36 @@ UTF_16 = re.compile(
     rb"\xff\xfe[^\x00]\x00|\xfe\xff|\xff\xfe..[\x20-\x7e\r\n]\x00|(?:[\x20-\x7e\r\n\t]\x00){16}", re.S
 )
 BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
-SUPPORTED = "PDF, PPTX, DOCX, CSV, Markdown, text, SRT, VTT, audio and video are read."
+SUPPORTED = "Give a deck, a document, a notebook, a table as CSV, source code, a transcript or a recording."
+NOTEBOOK = re.compile(r'\s*\{.*?"(?:cell_type|nbformat)"\s*:', re.S)
+HTML = re.compile(
+    r"\s*(?:<\?xml[^>]*>\s*|<!--.{0,5000}?-->\s*){0,20}+<(?:!doctype html|html|head|body|meta|title)\b",
+    re.I | re.S,
+)
+REVEAL = re.compile(
+    r"""class=["']?(?:[\w-]+ )*reveal\b[^>]*>.{0,5000}?class=["']?(?:[\w-]+ )*slides\b""", re.S
+)
+PROGRAM = re.compile(r"#!/|(?:\s*%[^\n]*+)*+\s*\\documentclass")
+XML = re.compile(
+    r"\s*<(?!div|p\b|h[1-6]|table|section|center|details|a\b|[uo]l\b)([\w:.-]+)[\s>].*</\1>\s*\Z", re.S
+)
+ENCODED = re.compile(r"[A-Za-z0-9+/=_-]{60,}")
 
 # By the name of a part that only this format has.
-ZIPPED = {"ppt/presentation.xml": "powerpoint", "word/document.xml": "word"}
+ZIPPED = {"ppt/presentation.xml": "powerpoint", "word/document.xml": "word", "word/document2.xml": "word"}
+OPEN_DOCUMENT = {b"opendocument.presentation": "powerpoint", b"opendocument.text": "word"}
+OLE_FORMATS = {"PowerPoint Document": "powerpoint", "WordDocument": "word"}
 ZIPPED_ADVICE = {
     "xl/workbook.xml": "is an Excel workbook. Save it as CSV.",
-    "content.xml": "is an OpenDocument file. Export it as PDF, PPTX or DOCX.",
+    "content.xml": "is an OpenDocument spreadsheet or drawing. Save it as CSV, or export it as PDF.",
     "Index/Document.iwa": "is a Keynote or Pages file. Export it as PDF, PPTX or DOCX.",
 }
 OLE_ADVICE = {
     "EncryptedPackage": "is an Office file with a password. Save a copy without one, or export it as PDF.",
-    "PowerPoint Document": "is an old PowerPoint file (.ppt). Save it as .pptx or PDF, in PowerPoint "
-    "or with `soffice --headless --convert-to pdf FILE`.",
-    "WordDocument": "is an old Word file (.doc). Save it as .docx or PDF, in Word "
-    "or with `soffice --headless --convert-to pdf FILE`.",
     "Workbook": "is an Excel workbook. Save it as CSV.",
 }
 TEXT_ADVICE = {
-    r"<!doctype html|<html|<head": "is a web page. Give the file itself, or print the page as PDF.",
     r"<\?xml|<svg": f"is XML. {SUPPORTED}",
-    r"\{\\rtf": "is RTF. Save it as .docx or PDF.",
     r"%!PS": "is PostScript. Convert it to PDF.",
     r"#EXTM3U|ffconcat ": "is a playlist. Give the link to an HLS playlist, or the recording itself.",
     r"version https://git-lfs": "is a Git LFS pointer. Run `git lfs pull`, and send it again.",
@@ -67,7 +80,11 @@ class Probe:
 
     @property
     def is_plain_text(self) -> bool:
-        return self.kind is Kind.DOCUMENT and self.draws is Draws.NOTHING
+        return self.format in ("text", "code")
+
+    @property
+    def is_web_page(self) -> bool:
+        return self.format in ("web", "web_slides")
 
 
 def probe(file: File) -> Iterator[Probe]:
@@ -78,11 +95,13 @@ def probe(file: File) -> Iterator[Probe]:
     if head.startswith(b"PK\x03\x04"):
         yield _readable(file, _zipped_format(file))
     elif head.startswith(OLE):
-        raise _unsupported(_old_office_advice(file))
+        yield _readable(file, _old_office_format(file))
+    elif head.startswith(b"{\\rtf"):
+        yield _readable(file, "word")
     elif PDF.search(head[:1024]):
         yield _readable(file, "pdf")
     elif _is_text(head):
-        yield _text(file)
+        yield _text(file, head)
     else:
         with audio.opened(file) as container:
             seconds, streams = round(audio.declared_seconds(container)), container.streams
@@ -99,37 +118,85 @@ def _readable(file: File, name: str) -> Probe:
     module = format_named(name)
     if not (length := module.length(file)):
         raise _empty()
-    return Probe(Kind.DECK if module.HAS_PAGES else Kind.DOCUMENT, length, name, draws=module.DRAWS)
+    return Probe(Kind.DECK if module.HAS_PAGES else Kind.DOCUMENT, length, name, draws=module.draws(file))
 
 
 def _zipped_format(file: File) -> str:
     try:
         with zipfile.ZipFile(file.path) as archive:
             parts = set(archive.namelist())
-    except zipfile.BadZipFile:
+            media_type = archive.open("mimetype").read(100) if "mimetype" in parts else b""
+    except (zipfile.BadZipFile, zlib.error, RuntimeError):
         raise IngestError(Reason.SOURCE_DAMAGED, "is damaged or cut off. Copy it again.") from None
     for part, name in ZIPPED.items():
         if part in parts:
+            return name
+    for kind, name in OPEN_DOCUMENT.items():
+        if kind in media_type:
             return name
     advice = (advice for part, advice in ZIPPED_ADVICE.items() if part in parts)
     raise _unsupported(next(advice, "is an archive. Unpack it, and send the files themselves."))
 
 
-def _old_office_advice(file: File) -> str:
-    with file.path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, prot=mmap.PROT_READ) as whole:
-        found = (advice for part, advice in OLE_ADVICE.items() if whole.find(part.encode("utf-16-le")) >= 0)
-        return next(found, "is an old Office file. Save it as .pptx, .docx or PDF.")
+def _old_office_format(file: File) -> str:
+    try:
+        with file.path.open("rb") as opened, olefile.OleFileIO(opened) as container:
+            streams = {path[0] for path in container.listdir()}
+    except (OSError, ValueError, LookupError, OverflowError):
+        raise IngestError(Reason.SOURCE_DAMAGED, "is damaged or cut off. Copy it again.") from None
+    for stream, name in OLE_FORMATS.items():
+        if stream in streams:
+            return name
+    advice = (advice for stream, advice in OLE_ADVICE.items() if stream in streams)
+    raise _unsupported(next(advice, "is an old Office file. Save it as .pptx, .docx or PDF."))
 
 
-def _text(file: File) -> Probe:
+def _text(file: File, head: bytes) -> Probe:
+    start = head.replace(b"\x00", b"").decode("ascii", "ignore")  # whatever its encoding
+    if (
+        not code_language(file.name)
+        and (NOTEBOOK.match(start) or file.name.lower().endswith(".ipynb"))
+        and start.lstrip()[:1] == "{"
+    ):
+        return _readable(file, "notebook")
+    if not code_language(file.name) and (HTML.match(start) or file.name.lower().endswith((".html", ".htm"))):
+        return _readable(file, "web_slides" if REVEAL.search(text.decoded(file)) else "web")
     content = text.content(file)
-    for start, advice in TEXT_ADVICE.items():
-        if re.match(rf"\s*(?:{start})", content, re.IGNORECASE):
+    for beginning, advice in TEXT_ADVICE.items():
+        if re.match(rf"\s*(?:{beginning})", content, re.IGNORECASE):
             raise _unsupported(advice)
-    if not transcript.is_transcript(content):
-        return _readable(file, "text")
-    (given,) = transcript.read(file)
-    return Probe(Kind.TRANSCRIPT, len(given.segments), is_aligned=given.is_aligned)
+    if transcript.is_transcript(content):
+        (given,) = transcript.read(file)
+        return Probe(Kind.TRANSCRIPT, len(given.segments), is_aligned=given.is_aligned)
+    if code_language(file.name) or PROGRAM.match(content):
+        return _readable(file, "code")
+    if kind := _data_in(content):
+        raise _unsupported(f"is {kind}. {SUPPORTED}")
+    return _readable(file, "text")
+
+
+def _data_in(content: str) -> str:
+    """Name the kind of data that only looks like text, if it is such."""
+    content = markup.EMBEDDED.sub("", content).strip()
+    if content.startswith(("{", "[")) and (
+        _is_json(content)
+        or _is_json(content.partition("\n")[0])
+        or re.match(r'[\[\s]*\{\s*"[^"\n]+"\s*:', content)
+    ):
+        return "JSON, but neither a notebook nor a transcript"
+    if XML.match(content):
+        return "XML"
+    controls = len(re.findall("[\x00-\x08\x0e-\x19]", content.rstrip("\x00")))
+    encoded = sum(len(it) for it in ENCODED.findall(content) if len(set(it)) > 3)
+    is_binary = controls > max(10, len(content) / 100) or 2 * encoded > len(content)
+    return "binary or encoded data" if is_binary else ""
+
+
+def _is_json(content: str) -> bool:
+    try:
+        return len(content) > 20 and json.loads(content) is not None
+    except (ValueError, RecursionError):
+        return False
 
 
 def _empty() -> IngestError:

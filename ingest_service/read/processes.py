@@ -5,10 +5,14 @@ import multiprocessing
 import os
 import pickle
 import resource
+import shutil
 import signal
 import socket
+import tempfile
+import uuid
 from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from multiprocessing import connection, forkserver
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
@@ -40,8 +44,10 @@ async def in_process(
 ) -> AsyncGenerator[T, None]:
     """What `parser` yields. It runs only one item ahead, and closing this generator kills it."""
     ours, theirs = socket.socketpair()
+    # Few parsers make it, but one that is killed cannot remove it.
+    scratch = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"lecture-ingest-{uuid.uuid4().hex}")
     process = _context.Process(
-        target=_serve, args=(theirs, limits.step_seconds, parser, arguments), daemon=True
+        target=_serve, args=(theirs, scratch, limits.step_seconds, parser, arguments), daemon=True
     )
     writer = None
     try:
@@ -60,7 +66,7 @@ async def in_process(
         (writer or ours).close()
         if process.pid:
             process.kill()
-            await uninterrupted(_reap(process))
+            await uninterrupted(_reap(process, scratch))
 
 
 async def _joined(process: BaseProcess) -> None:
@@ -68,8 +74,10 @@ async def _joined(process: BaseProcess) -> None:
     await blocking(process.join, pool=_keeper)
 
 
-async def _reap(process: BaseProcess) -> None:
+async def _reap(process: BaseProcess, scratch: str) -> None:
     await _joined(process)
+    if os.path.exists(scratch):
+        await blocking(partial(shutil.rmtree, scratch, ignore_errors=True))
     await blocking(process.close, pool=_keeper)
 
 
@@ -87,8 +95,13 @@ def _death(name: str, status: int | None, limits: Limits) -> IngestError:
 
 
 def _serve(
-    channel: socket.socket, step_seconds: int, parser: Callable[..., Iterator[Any]], arguments: Any
+    channel: socket.socket,
+    scratch: str,
+    step_seconds: int,
+    parser: Callable[..., Iterator[Any]],
+    arguments: Any,
 ) -> None:
+    tempfile.tempdir = scratch
     os.nice(NICENESS)  # searches and heartbeats come first
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

@@ -1,6 +1,7 @@
 """Generated PowerPoint and Word files."""
 
 import io
+import struct
 import zipfile
 
 import docx
@@ -11,6 +12,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Cm
 
+from ingest_service.read.probe import OLE
 from tests.support.media import noise
 
 
@@ -72,3 +74,17 @@ def packed(parts):
         for name, content in parts.items():
             archive.writestr(name, content)
     return file.getvalue()
+
+
+def compound_file(stream):
+    """Make the container of an old Office file, with one empty stream of this name."""
+    free, end = 0xFFFFFFFF, 0xFFFFFFFE
+
+    def entry(name, kind, child):
+        encoded = f"{name}\0".encode("utf-16-le")
+        return struct.pack("<64sHBBIII36xIQ", encoded, len(encoded), kind, 1, free, free, child, end, 0)
+
+    header = struct.pack("<8s16x5H6x10I", OLE, 62, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, end, 0, end, 0, 0)
+    sectors = [header, struct.pack("<2I", 0xFFFFFFFD, end)]
+    directory = entry("Root Entry", 5, 1) + entry(stream, 2, free)
+    return b"".join(sector.ljust(512, b"\xff") for sector in sectors) + directory.ljust(512, b"\0")

@@ -34,6 +34,8 @@ def _causes(slide: Slide, layout: PageLayout, read: Recognised | None, with_ocr:
         )
     if layout.garbled:
         yield f"has text on {{}} whose font does not say which characters it draws. {outcome}"
+    if layout.is_sketched:
+        yield "could not be drawn by LibreOffice, so the diagrams on {} were not read. Export it as PDF."
     if layout.has_unseen_text:
         yield "has text on {} that is covered or invisible. It is not indexed."
     if layout.has_handwriting:

@@ -103,6 +103,7 @@ class PageLayout:
     garbled: list[Box] = field(default_factory=list)  # text whose font does not say what it draws
     has_unknown_glyphs: bool = False  # single ones, each with a marker in its place
     has_handwriting: bool = False
+    is_sketched: bool = False  # LibreOffice failed to draw it
     has_unseen_text: bool = False  # which was left out
     digest: str = ""  # pages with the same one look the same
     is_hidden: bool = False  # from the slide show

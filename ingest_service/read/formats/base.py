@@ -22,7 +22,9 @@ class Draws(Enum):
 
 class Format(Protocol):
     HAS_PAGES: bool
-    DRAWS: Draws
+
+    def draws(self, file: File) -> Draws:
+        """Say how much of the file `painter` shows."""
 
     def length(self, file: File) -> int:
         """Count the pages or the sections."""
@@ -32,6 +34,10 @@ class Format(Protocol):
 
     def painter(self, file: File) -> AbstractContextManager[Paint]:
         """Open the file for drawing."""
+
+
+# The modules that also have `conversions(file)`: what takes seconds to make, for `File.conversions`.
+CONVERTING = ("powerpoint", "word")
 
 
 def format_named(name: str) -> Format:

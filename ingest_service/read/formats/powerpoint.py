@@ -1,50 +1,50 @@
-"""PPTX slides to layouts. Nothing here can draw a slide, so its picture holds only its pictures."""
+"""PPTX, PPT and ODP slides to layouts. Their text is the file's own. The rest comes from a PDF of them."""
 
-import zlib
-from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import pptx
+import pymupdf
 from PIL import Image
 from pptx.enum.shapes import PP_PLACEHOLDER
-from pptx.shapes.group import GroupShape
 
+from ingest_service.domain.errors import IngestError
 from ingest_service.read.document import markdown
 from ingest_service.read.document.characters import clean
-from ingest_service.read.document.layout import (
-    WHOLE,
-    Block,
-    BlockKind,
-    Box,
-    PageLayout,
-    Picture,
-    View,
-    block_of,
-    on_page,
-)
+from ingest_service.read.document.layout import Block, BlockKind, Box, PageLayout, View, block_of
 from ingest_service.read.file import File
 from ingest_service.read.formats.base import Draws, Paint
-from ingest_service.read.formats.office import archive
+from ingest_service.read.formats.office import archive, libreoffice, shapes, sketch
 from ingest_service.read.formats.office.paragraphs import blocks_of, table_of
 from ingest_service.read.formats.office.slide_styles import look_of, paragraphs_in
+from ingest_service.read.formats.office.unseen import erase_unseen
+from ingest_service.read.formats.pdf.digest import Digests
+from ingest_service.read.formats.pdf.drawing import painted
+from ingest_service.read.formats.pdf.page import layout_of, traced
 from ingest_service.read.typeset.order import reading_order
 
-Place = Callable[[float, float], tuple[float, float]]
-
 HAS_PAGES = True
-DRAWS = Draws.PICTURES
 TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE, PP_PLACEHOLDER.VERTICAL_TITLE)
 NUMBER_FIELD = ".//{*}fld[@type='slidenum']/{*}t"
 NOTES_FURNITURE = ("sldNum", "hdr", "ftr", "dt")
+WORD = re.compile(r"[^\W_]+")
+FILTER = "Impress MS PowerPoint 2007 XML"
 
 
 @contextmanager
 def opened(file: File) -> Iterator[Any]:
-    with archive.unpacked(file) as stream:
+    with archive.unpacked(file, "pptx") as stream:
         deck = pptx.Presentation(stream)
         file.limits.check_pages(len(deck.slides))
         yield deck
+
+
+def draws(file: File) -> Draws:
+    return Draws.PAGES if libreoffice.program(file.limits) else Draws.PICTURES
 
 
 def length(file: File) -> int:
@@ -52,20 +52,66 @@ def length(file: File) -> int:
         return len(deck.slides)
 
 
-def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
+def conversions(file: File) -> dict[str, bytes]:
+    file = replace(file, conversions={"pptx": archive.conversion(file, "pptx")})
     with opened(file) as deck:
-        first = int(deck.element.get("firstSlideNum", 1))
-        for position, slide in enumerate(deck.slides):
-            if slide.element.get("show") in ("0", "false"):
+        return {**file.conversions, "pdf": _as_pdf(deck, file)}
+
+
+def _as_pdf(deck: Any, file: File) -> bytes:
+    """Draw the slides that are not hidden."""
+    if "pdf" in file.conversions:
+        return file.conversions["pdf"]
+    if libreoffice.program(file.limits) and (shown := sum(not shapes.is_hidden(it) for it in deck.slides)):
+        source = archive.import_filter(file, "pptx") or FILTER
+        with suppress(IngestError, pymupdf.FileDataError):
+            content = libreoffice.converted(file.path.read_bytes(), source, "pdf", file.limits, shown)
+            if pymupdf.open(stream=content, filetype="pdf").page_count == shown:
+                return content
+    return sketch.sketch_of(deck, file.limits)
+
+
+@contextmanager
+def _drawn(file: File) -> Iterator[tuple[Any, pymupdf.Document, list[int | None]]]:
+    """Open the deck and its PDF, and say where each slide is in that."""
+    with opened(file) as deck, pymupdf.open(stream=_as_pdf(deck, file) or None, filetype="pdf") as document:
+        shown = [not shapes.is_hidden(slide) for slide in deck.slides]
+        yield (
+            deck,
+            document,
+            [count - 1 if it else None for it, count in zip(shown, accumulate(shown), strict=True)],
+        )
+
+
+def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
+    with _drawn(file) as (deck, document, positions):
+        first, digests = int(deck.element.get("firstSlideNum", 1)), Digests(document)
+        is_sketch = (document.metadata or {}).get("creator") == sketch.MAKER
+        for number, (slide, at) in enumerate(zip(deck.slides, positions, strict=True), first):
+            if at is None:
                 yield PageLayout([], is_hidden=True)
-            else:
-                yield _layout(deck, slide, first + position, file)
+                continue
+            layout = _layout(deck, slide, number, document[at], digests, file)
+            # A sketch's boxes and grounds are no diagram.
+            yield (
+                replace(layout, drawings=[], is_sketched=draws(file) is Draws.PAGES) if is_sketch else layout
+            )
 
 
-def _layout(deck: Any, slide: Any, number: int, file: File) -> PageLayout:
+def _layout(
+    deck: Any, slide: Any, number: int, page: pymupdf.Page, digests: Digests, file: File
+) -> PageLayout:
+    placed = list(shapes.placed(deck, [*shapes.own_shapes(slide), *_inherited_numbers(slide)]))
+    trace, _, unseen = traced(page)
+    letters = [
+        (chr(character[0]), position not in unseen.get(at, ()))
+        for at, span in enumerate(trace.spans)
+        for position, character in enumerate(span.traced["chars"])
+    ]
+    has_unseen, drawn = erase_unseen(deck, slide, placed, letters), layout_of(page, digests, file.limits)
     texts: list[list[Block]] = []  # of each shape
-    pictures, has_title = [], False
-    for shape, box in _placed(deck, [*_own_shapes(slide), *_inherited_numbers(slide)]):
+    has_title = False
+    for shape, box in placed:
         for field in shape.element.iterfind(NUMBER_FIELD):
             field.text = str(number)
         is_title = not has_title and shape.is_placeholder and shape.placeholder_format.type in TITLES
@@ -74,22 +120,32 @@ def _layout(deck: Any, slide: Any, number: int, file: File) -> PageLayout:
             has_title = True
         elif own := list(_blocks(shape, slide.slide_layout, box)):
             texts.append(own)
-        if content := archive.picture_in(shape.element, shape.part, file.limits):
-            pictures.append(Picture(box, zlib.crc32(content)))
-    notes = _notes(slide.notes_slide) if file.with_notes and slide.has_notes_slide else ""
+        archive.picture_in(shape.element, shape.part, file.limits)  # refuses one that is too large
+    texts += _embedded_texts(placed, drawn.blocks, [block for own in texts for block in own])
     return PageLayout(
-        [block for at in reading_order(texts) for block in texts[at]], notes=notes, pictures=pictures
+        [block for at in reading_order(texts) for block in texts[at]],
+        notes=_notes(slide.notes_slide) if file.with_notes and slide.has_notes_slide else "",
+        pictures=drawn.pictures,
+        drawings=drawn.drawings,
+        lettering=drawn.lettering,
+        has_unseen_text=has_unseen,
     )
 
 
-def _own_shapes(slide: Any) -> list[Any]:
-    # python-pptx skips these wrappers, and with them every text box that holds a formula.
-    for wrapper in slide.element.findall(".//{*}AlternateContent"):
-        if archive.name_of(wrapper.getparent()) in ("spTree", "grpSp"):
-            for shape in wrapper.findall("{*}Choice[1]/*"):
-                wrapper.addprevious(shape)
-            wrapper.getparent().remove(wrapper)
-    return list(slide.shapes)
+def _embedded_texts(
+    placed: list[tuple[Any, Box]], drawn: list[Block], native: list[Block]
+) -> list[list[Block]]:
+    """Find the text that only the PDF has: that of vector pictures and of objects, such as old equations."""
+    frames = [box for shape, box in placed if shape.element.find(".//{*}blip") is not None]
+    known = set(WORD.findall(markdown.text_of(native))) if frames else set()
+
+    def is_embedded(block: Block) -> bool:
+        left, top, right, bottom = block.box
+        x, y = (left + right) / 2, (top + bottom) / 2
+        is_inside = any(it.left < x < it.right and it.top < y < it.bottom for it in frames)
+        return is_inside and not known.issuperset(WORD.findall(markdown.text_of([block])))
+
+    return [[block] for block in drawn if is_embedded(block)]
 
 
 def _inherited_numbers(slide: Any) -> Iterator[Any]:
@@ -97,36 +153,6 @@ def _inherited_numbers(slide: Any) -> Iterator[Any]:
         for shape in template.shapes:
             if not shape.is_placeholder and shape.element.find(NUMBER_FIELD) is not None:
                 yield shape
-
-
-def _placed(deck: Any, shapes: Iterable[Any], place: Place | None = None) -> Iterator[tuple[Any, Box]]:
-    """Yield every shape that the audience sees, out of its groups."""
-    place = place or (lambda x, y: (x / (deck.slide_width or 1), y / (deck.slide_height or 1)))
-    for shape in shapes:
-        properties = shape.element.find("*/{*}cNvPr")
-        if properties is not None and properties.get("hidden") in ("1", "true"):
-            continue
-        if isinstance(shape, GroupShape):
-            yield from _placed(deck, shape.shapes, _inside(shape, place))
-        elif archive.name_of(shape.element) == "contentPart":  # ink
-            continue
-        elif None in (shape.left, shape.top, shape.width, shape.height):
-            yield shape, WHOLE
-        else:
-            left, top = place(shape.left, shape.top)
-            right, bottom = place(shape.left + shape.width, shape.top + shape.height)
-            if left <= 1 and top <= 1 and right >= 0 and bottom >= 0:  # not parked beside the slide
-                yield shape, on_page((left, top, right, bottom))
-
-
-def _inside(group: Any, place: Place) -> Place:
-    frame = group.element.grpSpPr.xfrm
-    if frame is None or any(part is None for part in (frame.off, frame.ext, frame.chOff, frame.chExt)):
-        return place
-    wide, high = frame.ext.cx / (frame.chExt.cx or 1), frame.ext.cy / (frame.chExt.cy or 1)
-    return lambda x, y: place(
-        frame.off.x + (x - frame.chOff.x) * wide, frame.off.y + (y - frame.chOff.y) * high
-    )
 
 
 def _blocks(shape: Any, layout: Any, box: Box) -> Iterator[Block]:
@@ -168,16 +194,9 @@ def _notes(page: Any) -> str:
 @contextmanager
 def painter(file: File) -> Iterator[Paint]:
     def paint(view: View) -> Image.Image:
-        sides = (deck.slide_width or 1, deck.slide_height or 1)
-        width, height = (max(1, round(view.pixels * side / max(sides))) for side in sides)
-        canvas = Image.new("RGB", (width, height), "white")
-        for shape, box in _placed(deck, _own_shapes(slides[view.position])):
-            content = archive.picture_in(shape.element, shape.part, file.limits)
-            if box.area and (picture := archive.decoded(content, shape.element)):
-                size = (max(1, round(box.width * width)), max(1, round(box.height * height)))
-                canvas.paste(picture.resize(size), (int(box.left * width), int(box.top * height)))
-        return canvas
+        if (at := positions[view.position]) is None:
+            return Image.new("RGB", (view.pixels, max(1, view.pixels * 9 // 16)), "white")
+        return painted(document[at], view)
 
-    with opened(file) as deck:
-        slides = list(deck.slides)
+    with _drawn(file) as (_, document, positions):
         yield paint

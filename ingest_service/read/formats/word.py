@@ -1,4 +1,4 @@
-"""A DOCX to sections: the text under each heading, and each picture by itself."""
+"""A DOCX, DOC, ODT or RTF to sections: the text under each heading, and each picture by itself."""
 
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from PIL import Image
 
 from ingest_service.read.document.layout import PageLayout, View
 from ingest_service.read.file import File
+from ingest_service.read.formats import pictures
 from ingest_service.read.formats.base import Draws, Paint
 from ingest_service.read.formats.office import archive
 from ingest_service.read.formats.office.paragraphs import Paragraph, blocks_of, paragraph_of, table_of
@@ -17,15 +18,21 @@ from ingest_service.read.formats.office.word_styles import Styles
 from ingest_service.read.formats.outline import Outline
 
 HAS_PAGES = False
-DRAWS = Draws.PICTURES
 WRAPPERS = {"sdt", "sdtContent", "customXml", "ins", "moveTo"}
-SMALLEST_PICTURE = 2000  # bytes; below lie icons and bullets
 
 
 @contextmanager
 def opened(file: File) -> Iterator[Any]:
-    with archive.unpacked(file) as stream:
+    with archive.unpacked(file, "docx") as stream:
         yield docx.Document(stream)
+
+
+def draws(file: File) -> Draws:
+    return Draws.PICTURES
+
+
+def conversions(file: File) -> dict[str, bytes]:
+    return {"docx": archive.conversion(file, "docx")}
 
 
 def length(file: File) -> int:
@@ -61,7 +68,7 @@ def _sections(document: Any, file: File) -> Iterator[tuple[PageLayout, Any]]:
                 pending.append(paragraph)
         for drawing in block.iter(qn("w:drawing")):
             content = archive.picture_in(drawing, document.part, file.limits)
-            if len(content) >= SMALLEST_PICTURE and not any(map(archive.is_unseen, drawing.iterancestors())):
+            if len(content) >= pictures.SMALLEST and not any(map(archive.is_unseen, drawing.iterancestors())):
                 flush()
                 yield from ((section, drawing) for section in outline.picture(content))
     for notes in archive.side_parts(document.part, "footnotes", "endnotes"):
@@ -83,9 +90,7 @@ def painter(file: File) -> Iterator[Paint]:
     def paint(view: View) -> Image.Image:
         drawing = drawings[view.position]
         content = archive.picture_in(drawing, document.part, file.limits)
-        picture = archive.decoded(content, drawing) or Image.new("RGB", (1, 1), "white")
-        picture.thumbnail((view.pixels, view.pixels))
-        return picture
+        return pictures.on_white(archive.decoded(content, drawing), view.pixels)
 
     with opened(file) as document:
         drawings = [drawing for _, drawing in _sections(document, file)]

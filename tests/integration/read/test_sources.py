@@ -16,10 +16,10 @@ from ingest_service.read import pages
 from ingest_service.read.deck.slides import sections_of
 from ingest_service.read.file import File
 from ingest_service.read.formats import transcript
-from ingest_service.read.probe import OLE, probe
+from ingest_service.read.probe import probe
 from tests.support.api import UNIT, refusal
 from tests.support.media import pdf, recording, subtitles, wav
-from tests.support.office import handout, presentation
+from tests.support.office import compound_file, handout, presentation
 
 with_one_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -227,8 +227,9 @@ def zipped(name, content=b""):
 @pytest.mark.parametrize(
     ("make", "advice"),
     [
-        (lambda: OLE + bytes(600) + "PowerPoint Document".encode("utf-16-le"), r"old PowerPoint.*soffice"),
-        (lambda: OLE + "EncryptedPackage".encode("utf-16-le"), "with a password"),
+        (lambda: compound_file("PowerPoint Document"), "needs LibreOffice"),
+        (lambda: compound_file("EncryptedPackage"), "with a password"),
+        (lambda: compound_file("WordDocument")[:600], "cut off"),
         (lambda: zipped("xl/workbook.xml"), "Save it as CSV"),
         (lambda: zipped("content.xml"), "OpenDocument"),
         (lambda: zipped("ppt/presentation.xml"), "is damaged"),

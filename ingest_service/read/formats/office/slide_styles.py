@@ -9,7 +9,7 @@ from ingest_service.read.formats.office.paragraphs import Look, Paragraph, numer
 
 DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 BULLETS = ("buNone", "buAutoNum", "buChar", "buBlip")
-BODY_PLACEHOLDERS = ("body", "obj")
+MASTER_STYLES = {"body": "bodyStyle", "obj": "bodyStyle", "title": "titleStyle", "ctrTitle": "titleStyle"}
 LEVELS = 9
 
 
@@ -29,7 +29,7 @@ def look_of(run: Any, typeface: str = "") -> Look:
 
 def paragraphs_in(element: Any, layout: Any = None) -> Iterator[Paragraph]:
     """Read the paragraphs of a shape on a slide with this layout, or those of a chart or a diagram."""
-    styles = list(_list_styles(element, layout))
+    styles = list(list_styles(element, layout))
     counts: dict[int, int] = {}
     for source in element.iter(f"{DRAWING}p"):
         level = min(max(int(value_of(source, "{*}pPr", "0", "lvl")), 0), LEVELS - 1)
@@ -55,7 +55,7 @@ def _label(number: int, style: str) -> str:
     return form.format(numeral(number, style))
 
 
-def _list_styles(shape: Any, layout: Any) -> Iterator[Any]:
+def list_styles(shape: Any, layout: Any) -> Iterator[Any]:
     """Yield the shape's own list style, and then those that a placeholder inherits."""
     yield from shape.iterfind("{*}txBody/{*}lstStyle")
     placeholder = shape.find("*/{*}nvPr/{*}ph")
@@ -66,5 +66,5 @@ def _list_styles(shape: Any, layout: Any) -> Iterator[Any]:
         if other.get("idx") == placeholder.get("idx"):
             kind = other.get("type", kind)
             yield from other.getparent().getparent().getparent().iterfind("{*}txBody/{*}lstStyle")
-    if kind in BODY_PLACEHOLDERS:
-        yield from layout.slide_master.element.iterfind("{*}txStyles/{*}bodyStyle")
+    if kind in MASTER_STYLES:
+        yield from layout.slide_master.element.iterfind(f"{{*}}txStyles/{{*}}{MASTER_STYLES[kind]}")

@@ -20,7 +20,6 @@ from ingest_service.read.formats.pdf.drawing import painted
 from ingest_service.read.formats.pdf.page import layout_of
 
 HAS_PAGES = True
-DRAWS = Draws.PAGES
 TAIL_BYTES = 65_536
 
 pymupdf.TOOLS.mupdf_display_errors(False)
@@ -56,6 +55,10 @@ def _ends_whole(path: Path) -> bool:
         file.seek(max(0, path.stat().st_size - TAIL_BYTES))
         _, marker, after = file.read().rpartition(b"%%EOF")
     return bool(marker) and not re.search(rb"\d+ \d+ obj", after)
+
+
+def draws(file: File) -> Draws:
+    return Draws.PAGES
 
 
 def length(file: File) -> int:

@@ -1,0 +1,184 @@
+"""HTML to Markdown: what a reader of the page sees, with its formulas as LaTeX."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bs4 import BeautifulSoup, NavigableString, Tag
+from markdownify import MarkdownConverter
+
+from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.read.document import inline
+from ingest_service.read.document.pieces import Piece
+from ingest_service.read.formats import mathml
+
+UNSEEN_TAGS = {
+    "head",
+    "script",
+    "style",
+    "template",
+    "noscript",
+    "nav",
+    "button",
+    "select",
+    "iframe",
+    "object",
+    "textarea",
+}
+NOTES = {"notes", "speaker-notes", "bespoke-marp-note"}
+# What the page's own tools add: links to headings, line numbers, and a second rendering of each formula.
+FURNITURE = {
+    *(
+        "headerlink",
+        "anchor-link",
+        "anchorjs-link",
+        "linenos",
+        "lineno",
+        "jp-InputPrompt",
+        "jp-OutputPrompt",
+        "prompt",
+    ),
+    *(
+        "katex-html",
+        "MathJax_Preview",
+        "sr-only",
+        "visually-hidden",
+        "screen-reader-only",
+        "d-none",
+        "hidden",
+    ),
+}
+UNSEEN_STYLE = re.compile(
+    r"display\s*:\s*none|visibility\s*:\s*hidden|(?:opacity|font-size)\s*:\s*0(?![.\d])", re.I
+)
+TEX = re.compile(r"\\\((.{1,4000}?)\\\)|\\\[(.{1,4000}?)\\\]", re.S)
+LANGUAGE = re.compile(r"(?:language-|lang-|highlight-|sourceCode )(?!sourceCode)([\w+]+)")
+
+
+@contextmanager
+def not_too_deep() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise IngestError(Reason.LIMIT_EXCEEDED, "nests its elements too deeply. Print it as PDF.") from None
+
+
+def parsed(html: str) -> BeautifulSoup:
+    return BeautifulSoup(re.sub(r"\A\s*<\?xml[^>]*>", "", html), "lxml")
+
+
+def is_notes(tag: Tag) -> bool:
+    """reveal.js takes only an `aside`. Elsewhere, a `div` of that class may hold the lecture's notes."""
+    classes = set(tag.get_attribute_list("class"))
+    return bool(classes & NOTES) and (
+        tag.name == "aside" or classes != {"notes"} or tag.find_parent(class_=["slide", "slides"]) is not None
+    )
+
+
+def markdown_of(root: Tag, with_notes: bool) -> str:
+    """Write an element's content. An embedded picture keeps its `data:` address."""
+    with not_too_deep():
+        return _Converter(with_notes).convert_soup(root).strip("\n")
+
+
+def _formula(latex: str, is_display: bool = False) -> str:
+    dollars, latex = "$$" if is_display else "$", " ".join(latex.split())
+    return f"{dollars}{latex}{dollars}" if latex else ""
+
+
+class _Converter(MarkdownConverter):
+    def __init__(self, with_notes: bool) -> None:
+        super().__init__(
+            heading_style="atx",
+            bullets="-",
+            strip=["a", "b", "strong", "i", "em", "video"],
+            escape_asterisks=False,  # they may be a formula's
+            escape_underscores=False,
+            table_infer_header=True,
+            code_language_callback=_language,
+        )
+        self._with_notes = with_notes
+
+    def process_tag(self, node: Tag, parent_tags: Any = None) -> str:
+        classes = set(node.get_attribute_list("class"))
+        if node.name == "script" and (kind := str(node.get("type", ""))).startswith("math/tex"):
+            return _formula(node.string or "", "display" in kind)
+        if node.name == "math":
+            return _formula(mathml.latex_of(node), node.get("display") == "block")
+        if "katex" in classes or "mwe-math-element" in classes or node.name == "mjx-container":
+            return self.process_tag(math) if (math := node.find("math")) else ""
+        if is_notes(node):
+            is_unseen = not self._with_notes
+        else:
+            is_unseen = (
+                node.name in UNSEEN_TAGS or node.get("role") == "navigation" or bool(classes & FURNITURE)
+            )
+            is_unseen = is_unseen or any(str(it).startswith("MathJax") for it in classes)
+            is_unseen = is_unseen or (
+                node.name != "section"
+                and (node.has_attr("hidden") or bool(UNSEEN_STYLE.search(str(node.get("style", "")))))
+            )
+        if is_unseen:
+            return ""
+        text = super().process_tag(node, parent_tags)  # type: ignore[misc]
+        if (
+            "math" in classes and text.strip() and "$" not in text and not node.find()
+        ):  # left for KaTeX to set
+            return _formula(text, "display" in classes)
+        return (
+            f"\n\n{text}\n\n"
+            if node.name in ("aside", "header", "footer", "main", "details", "summary", "figure")
+            else text
+        )
+
+    def process_text(self, element: NavigableString, parent_tags: Any = None) -> str:
+        text = super().process_text(element, parent_tags)  # type: ignore[misc]
+        if "_noformat" in (parent_tags or ()):
+            return text
+        return TEX.sub(lambda found: _formula(found[1] or found[2], found[1] is None), text)
+
+    def convert_img(self, element: Tag, text: str, parent_tags: Any) -> str:
+        alternative, address = (
+            " ".join(str(element.get("alt", "")).split()),
+            str(element.get("data-src") or element.get("src", "")),
+        )
+        if {"math", "latex"} & set(element.get_attribute_list("class")):
+            return _formula(alternative)
+        embedded = (
+            f"![]({''.join(address.split())})"
+            if re.match(r"data:(?:[0-9]+:|[^,]{1,100};base64,)", address)
+            else ""
+        )
+        return f" {embedded} {alternative} "
+
+    def convert_sup(self, element: Tag, text: str, parent_tags: Any) -> str:
+        return text if "_noformat" in parent_tags or not text.strip() else f"{RAISED}{text.strip()}{END}"
+
+    def convert_sub(self, element: Tag, text: str, parent_tags: Any) -> str:
+        return text if "_noformat" in parent_tags or not text.strip() else f"{LOWERED}{text.strip()}{END}"
+
+    def convert_soup(self, soup: Any) -> str:
+        return SCRIPTED.sub(_scripted, super().convert_soup(soup)).translate(
+            dict.fromkeys(map(ord, RAISED + LOWERED + END))
+        )
+
+
+RAISED, LOWERED, END = "\ufdd0", "\ufdd1", "\ufdd2"  # no text has these
+SCRIPTED = re.compile(
+    rf"(\w{{0,40}}[).,]?)((?:[{RAISED}{LOWERED}][^{RAISED}{LOWERED}{END}\n]{{1,100}}{END})+)"
+)
+
+
+def _scripted(found: re.Match[str]) -> str:
+    """Write a word with its scripts as a formula, unless they mark a footnote or an ordinal."""
+    base = Piece(found[1])
+    for script in found[2].split(END)[:-1]:
+        setattr(base, "superscript" if script[0] == RAISED else "subscript", [Piece(script[1:])])
+    return inline.markdown_of([base])
+
+
+def _language(pre: Tag) -> str:
+    owners = (pre.find("code"), pre, *pre.find_parents(limit=2))
+    classes = (" ".join(map(str, it.get_attribute_list("class"))) for it in owners if it)
+    return next((found[1] for it in classes if (found := LANGUAGE.search(it))), "")
