@@ -20,6 +20,7 @@ BENCHMARKS = {
     "faults": "1,000 jobs and 200 faults on three replicas",
     "sidecars": "four sidecars against one, a new one's first load, and a killed one",
     "burst": "a simulated start of a semester, through the scalers in k8s/",
+    "search": "search among 210,000 passages, while units change, and beside another tenant's load",
     "scale": "latency with 10,000 queued jobs and 200,000 rows",
 }
 
@@ -27,21 +28,25 @@ parser = argparse.ArgumentParser(
     prog="python -m benchmarks", epilog="; ".join(map(": ".join, BENCHMARKS.items()))
 )
 parser.add_argument("name", choices=BENCHMARKS, nargs="?", default="peers")
-parser.add_argument("--corpus", type=Path, help="peers: real inputs, laid out as for `make evaluate`")
+parser.add_argument("--corpus", type=Path, help="peers, search: real inputs, laid out as for `make evaluate`")
 parser.add_argument(
     "--against", type=Path, metavar="DIR", help="peers: another installed checkout, for `decks`"
 )
-parser.add_argument("--only", nargs="+", metavar="PART", help="peers, width: only these parts")
+parser.add_argument("--only", nargs="+", metavar="PART", help="peers, width, search: only these parts")
 parser.add_argument("--tiny", action="store_true", help="gpu: tiny models, to try the benchmark on a CPU")
 parser.add_argument(
     "--slower", type=float, default=1, help="burst: how much slower sidecars are than assumed"
 )
+parser.add_argument("--minutes", type=float, default=10, help="peers, memory: at least this much speech")
+parser.add_argument("--trials", type=int, default=150, help="abort: how many supersessions")
 parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--deck", type=Path, help="reuse, memory: a PDF in place of the generated one")
 parser.add_argument(
     "--folder", type=Path, help="where to keep data; faults fills it if its disk is under 1 GiB"
 )
-parser.add_argument("--weaviate", metavar="URL", help="faults, scale: a disposable server, which is emptied")
+parser.add_argument(
+    "--weaviate", metavar="URL", help="faults, scale, search: a disposable server, which is emptied"
+)
 parser.add_argument("--restart-weaviate", metavar="COMMAND", help="faults: how to kill and start that server")
 options = parser.parse_args()
 

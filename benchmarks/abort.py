@@ -14,8 +14,6 @@ from tests.support.api import unit
 from tests.support.local import local_service
 from tests.support.media import pdf, recording, scanned
 
-TRIALS = 150
-
 
 async def run(folder, options):
     chance = random.Random(options.seed)
@@ -30,13 +28,13 @@ async def run(folder, options):
             mates[job.id] = (stored.pages, stored.transcript)
 
         async def keep_running_mates():
-            while len(accepted_at) < TRIALS:
+            while len(accepted_at) < options.trials:
                 await run_mate()
 
         await run_mate()  # alone, for comparison
         accepted_at, previous = {}, None
         beside = asyncio.create_task(keep_running_mates())
-        for trial in range(TRIALS + 1):
+        for trial in range(options.trials + 1):
             files = (
                 scanned(pdf(f"t{trial}", chance.choice([1, 2, 6]))),
                 recording(speech(chance.choice([10, 70]), trial + 1)),

@@ -10,7 +10,6 @@ from tests.support.api import connected, unit
 from tests.support.media import pdf, recording, scanned
 from tests.support.processes import Server
 
-SPEECH_MINUTES = 30
 IDLE_SECONDS = 3
 
 
@@ -25,7 +24,7 @@ def megabytes(service):
 
 async def run(folder, options):
     deck = options.deck.read_bytes() if options.deck else scanned(pdf("a", 60))
-    talk = recording(speech(60 * SPEECH_MINUTES, options.seed))
+    talk = recording(speech(int(60 * options.minutes), options.seed))
     with Stopwatch() as start:
         server = Server("serve", folder, profile="cpu").start()
     service = psutil.Process(server.process.pid)
@@ -37,7 +36,7 @@ async def run(folder, options):
 
         for name, files in (
             ("A deck", [deck]),
-            (f"It and {SPEECH_MINUTES} minutes of speech at once", [deck, talk]),
+            (f"It and {options.minutes:g} minutes of speech at once", [deck, talk]),
         ):
             await api.delete(unit(1), purge=True)
             peak, jobs = 0, asyncio.gather(*(ingest(file, number) for number, file in enumerate(files, 1)))
@@ -45,6 +44,8 @@ async def run(folder, options):
                 peak = max(peak, megabytes(service))
                 await asyncio.sleep(0.05)
             jobs.result()
+            assert (await api.search()).reranked
+            peak = max(peak, megabytes(service))
             await asyncio.sleep(IDLE_SECONDS)
             print(f"{name}: peak {peak:.0f} MB, then idle {megabytes(service):.0f} MB")
     server.stop()

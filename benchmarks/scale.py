@@ -34,6 +34,7 @@ async def run(folder, options):
             with iris.client:
                 iris.drop_everything()
             stores = iris.settings | {"ledger_url": stack.enter_context(Postgres(folder)).new_database()}
+        pages = ROWS_PER_UNIT // 2 if stores else ROWS_PER_UNIT  # Iris's schema adds a row for each page
         toys.hold("describe")  # both slots stay taken, so the queue only grows
         async with local_service(data=folder / "data", sidecar=toys.address, **stores) as api:
             await api.service.embedder.card()
@@ -44,7 +45,7 @@ async def run(folder, options):
 
             for courses, new_jobs in ((range(1, 11), 1000), (range(11, 101), 9000 - SAMPLES)):
                 for course, number in itertools.product(courses, range(1, UNITS_PER_COURSE + 1)):
-                    await fill(api.service, UnitKey(BASE_URL, course, 1, number), words, chance)
+                    await fill(api.service, UnitKey(BASE_URL, course, 1, number), words, chance, pages)
                 for _ in range(new_jobs):
                     job = await submit()
                 await asyncio.sleep(5)  # let the stores finish flushing
@@ -60,10 +61,8 @@ async def run(folder, options):
         print(f"{name}: {small:.1f} ms at a tenth, {large:.1f} ms in full, {large / small:.2f}x")
 
 
-async def fill(service, unit, words, chance):
+async def fill(service, unit, words, chance, count):
     """Publishes a unit directly, as one that was ingested long ago."""
-    # Iris's schema adds a segment row for each page.
-    count = ROWS_PER_UNIT // 2 if service.settings.weaviate_url else ROWS_PER_UNIT
     pages = [Page(number, text=words(50)) for number in range(1, count + 1)]
     passages = [Passage(PassageKind.SLIDE, page.text, page.number) for page in pages]
     vectors = chance.standard_normal((count, DIMENSIONS), np.float32)

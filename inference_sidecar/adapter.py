@@ -23,7 +23,7 @@ class Adapter:
         parameters = {name: value["string_value"] for name, value in configured.items()}
         self._name = arguments["model_name"]
         self._identity = contract.identity(parameters).encode()
-        if self._name != contract.Model.EMBED:
+        if self._name not in (contract.Model.EMBED, contract.Model.RERANK):  # a search waits for these
             cores.be_nice()
         self._model = self.model_class(parameters)
         self._heartbeat = Heartbeat(self._name, on_idle=memory.release)

@@ -6,6 +6,7 @@ Every model maps rows of bytes to rows of bytes:
     ocr         a JPEG                         JSON: a list of lines
     transcribe  up to 30 s of mono PCM16       JSON: language, segments[] of start, end, text
     embed       UTF-8 text                     a float32 vector of length one
+    rerank      JSON: [query, passage]         JSON: the log-odds that the passage answers the query
 
 A line that OCR found has `text`, which is empty if it is illegible, and `box`, in shares of the upright
 picture. It may have `places`, each character's middle as a share of the box's width; `levels`, with ^ or _
@@ -54,6 +55,7 @@ class Model(StrEnum):
     OCR = "ocr"
     TRANSCRIBE = "transcribe"
     EMBED = "embed"
+    RERANK = "rerank"
 
 
 class SidecarError(Exception):

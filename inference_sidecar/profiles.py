@@ -39,6 +39,8 @@ def _large_models(describer: str) -> dict[Model, dict[str, str]]:
     }
 
 
+LARGE_RERANKER = {Model.RERANK: {"source": "BAAI/bge-reranker-v2-m3", "passages": "24", "max_tokens": "512"}}
+
 CPU = Profile("cpu")
 # Too small for a vision model that is worth having.
 SPEECH_ON_GPU = Profile("cpu", 3_500, gpu_shares={Model.TRANSCRIBE: 0.8})
@@ -49,12 +51,18 @@ GPU_SMALL = Profile(
     {Model.DESCRIBE: 32, Model.TRANSCRIBE: 16},
     {Model.DESCRIBE: 0.68, Model.TRANSCRIBE: 0.25},
 )
+GPU_SMALL_WITH_RERANKER = replace(
+    GPU_SMALL,
+    least_gpu_mib=22_000,
+    parameters={**GPU_SMALL.parameters, **LARGE_RERANKER},
+    gpu_shares={Model.DESCRIBE: 0.62, Model.TRANSCRIBE: 0.22, Model.RERANK: 0.09},
+)
 GPU = Profile(
     "gpu",
     40_000,
-    _large_models("Qwen/Qwen3.5-9B"),
+    _large_models("Qwen/Qwen3.5-9B") | LARGE_RERANKER,
     {Model.DESCRIBE: 128, Model.TRANSCRIBE: 64},
-    {Model.DESCRIBE: 0.7, Model.TRANSCRIBE: 0.18, Model.EMBED: 0.07},
+    {Model.DESCRIBE: 0.68, Model.TRANSCRIBE: 0.16, Model.EMBED: 0.05, Model.RERANK: 0.05},
 )
 BY_NAME = {profile.name: profile for profile in (CPU, GPU_SMALL, GPU)}
 
@@ -69,7 +77,8 @@ def choose(name: str, device: str) -> Profile:
             raise SidecarError(
                 f"The profile {name} needs a GPU, and no NVIDIA driver shows one. {gpu.WITHOUT_GPU}"
             )
-        return BY_NAME[name]
+        has_room = (found.memory_mib or 0) >= GPU_SMALL_WITH_RERANKER.least_gpu_mib
+        return GPU_SMALL_WITH_RERANKER if name == GPU_SMALL.name and has_room else BY_NAME[name]
     if not found:
         return CPU
     if found.memory_mib is None:
@@ -77,4 +86,5 @@ def choose(name: str, device: str) -> Profile:
             f"NVIDIA driver {found.driver} does not say how much memory the GPU has. "
             f"Set LECTURE_INGEST_PROFILE to one of {', '.join(BY_NAME)}."
         )
-    return next(it for it in (GPU, GPU_SMALL, SPEECH_ON_GPU, CPU) if found.memory_mib >= it.least_gpu_mib)
+    largest_first = (GPU, GPU_SMALL_WITH_RERANKER, GPU_SMALL, SPEECH_ON_GPU, CPU)
+    return next(it for it in largest_first if found.memory_mib >= it.least_gpu_mib)

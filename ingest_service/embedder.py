@@ -1,6 +1,8 @@
 """Embeds single texts, and makes sure that the model is the one that filled the index."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,24 @@ FACT = "embedder"
 SAMPLES = 3
 SAME_VECTOR = 0.98
 RECHECK_SECONDS = 60  # health checks ask all the time, and an endpoint charges for each text
+# A query's mean cosine with these shows what this model gives to texts that have nothing in common.
+UNRELATED = (
+    "The train to the coast leaves every hour from the second platform.",
+    "Der Ausschuss vertagte die Entscheidung auf das nächste Frühjahr.",
+    "Simmer the onions in butter until they are soft.",
+    "Overview\n- Motivation\n- Definitions\n- Examples",
+    "Die Mannschaft gewann das Spiel kurz vor dem Ende.",
+    "The painter's late works hang in the city museum.",
+    "Prices rose by 3.2% in the second quarter.",
+    "Les feuilles de cet arbre tombent en automne.",
+)
+MOST_BACKGROUND = 0.95
+
+
+@dataclass(frozen=True)
+class QueryVector:
+    values: bytes
+    background: float  # its cosine with unrelated texts
 
 
 class Embedder:
@@ -24,6 +44,7 @@ class Embedder:
         self._index = index
         self._shared = shared
         self._recorded: str | None = None
+        self._unrelated: NDArray[np.float32] | None = None
         self._mismatches: dict[str, tuple[float, str]] = {}  # by model: until when, and why
 
     async def card(self, *, urgent: bool = False) -> ModelCard:
@@ -47,11 +68,25 @@ class Embedder:
         (vector,) = await self._models.infer(card, [card.as_passage(passage)], report=report)
         return vector
 
-    async def embed_query(self, query: str) -> bytes:
+    async def embed_query(self, query: str) -> QueryVector:
         """Embed a search's text, ahead of all ingestion."""
         card = await self.card(urgent=True)
-        (vector,) = await self._models.infer(card, [card.as_query(query)], urgent=True)
-        return vector
+        (values,) = await self._models.infer(card, [card.as_query(query)], urgent=True)
+        if self._unrelated is None:
+            self._unrelated = (await self._embed_now(card, UNRELATED)).mean(axis=0)
+        background = float(self._unrelated @ np.frombuffer(values, np.float32))
+        return QueryVector(values, min(background, MOST_BACKGROUND))
+
+    async def cosines(self, query: QueryVector, passages: Sequence[str]) -> list[float]:
+        vectors = await self._embed_now(await self.card(urgent=True), passages)
+        return np.einsum("ij,j->i", vectors, np.frombuffer(query.values, np.float32)).tolist()
+
+    async def _embed_now(self, card: ModelCard, passages: Sequence[str]) -> NDArray[np.float32]:
+        outputs = []
+        for start in range(0, len(passages), card.batch_size):
+            batch = [card.as_passage(text) for text in passages[start : start + card.batch_size]]
+            outputs += await self._models.infer(card, batch, urgent=True)
+        return np.frombuffer(b"".join(outputs), np.float32).reshape(len(passages), -1)
 
     async def _compare_with_stored(self, card: ModelCard, name: str, urgent: bool) -> None:
         """Refuse a model that does not give the stored vectors. Other writers record no model's name."""

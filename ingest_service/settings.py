@@ -16,9 +16,17 @@ from ingest_service.network import check_certificate, host_and_port, is_loopback
 MIB = 1 << 20
 
 
-class Credential(BaseModel):
+class Credential(BaseModel, extra="forbid"):  # a mistyped `role` must not leave a token all rights
     base_url: str
     token: SecretStr = Field(min_length=16)
+    role: Literal["writer", "reader"] = "writer"
+    courses: frozenset[PositiveInt] = Field(frozenset(), min_length=1)
+
+    @model_validator(mode="after")
+    def _limits_only_readers(self) -> Self:
+        if self.courses and self.role != "reader":
+            raise ValueError('Only a token with "role": "reader" can be limited to `courses`.')
+        return self
 
 
 class Installation(BaseModel, extra="forbid"):
@@ -62,7 +70,9 @@ class Settings(BaseSettings):
     )
     console: bool = Field(True, description="Serve the web console on the HTTP port")
     data: Path = Field(Path("data"), description="Folder for the embedded stores, logs and scratch")
-    tokens: list[Credential] = Field([], description='JSON list of `{"base_url", "token"}`')
+    tokens: list[Credential] = Field(
+        [], description='JSON list of `{"base_url", "token"}`, optionally with `"role"` and `"courses"`'
+    )
     role: Literal["all", "api", "worker"] = Field("all", description="Answer calls, run jobs, or both")
     tls_cert: FilePath | None = Field(None, description="PEM certificate chain for gRPC and HTTP")
     tls_key: FilePath | None = Field(None, description="Its PEM key. Both are read again when they change")
@@ -108,11 +118,12 @@ class Settings(BaseSettings):
         None, description="Hub name or folder of a Parakeet or Whisper model"
     )
     embed_model: str | None = Field(None, description="Hub name or folder of the embedding model")
+    rerank_model: str | None = Field(None, description="Hub name or folder of a cross-encoder for search")
     describe_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
     transcribe_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
     embed_endpoint: Endpoint | None = Field(None, description="JSON: an endpoint in place of that model")
-    skip_models: list[Literal["ocr", "describe"]] = Field(
-        [], description="JSON list of models not to load or call: `ocr`, `describe`"
+    skip_models: list[Literal["ocr", "describe", "rerank"]] = Field(
+        [], description="JSON list of models not to load or call: `ocr`, `describe`, `rerank`"
     )
     model_repository: Path | None = Field(None, description="A Triton repository in place of ours")
 
@@ -129,6 +140,7 @@ class Settings(BaseSettings):
     max_passages: PositiveInt = Field(20_000, description="Passages from one deck's text")
     max_megapixels: PositiveInt = Field(250, description="Size of one picture in a deck or document")
     max_calls_per_minute: PositiveInt = Field(12_000, description="Calls of one tenant to one replica")
+    search_cache_mib: PositiveInt = Field(512, description="Memory for each of search's two caches")
     allowed_hosts: list[str] = Field([], description="JSON list of private hosts that links may reach")
 
     job_seconds: PositiveFloat = Field(6 * 3600, description="A job's deadline, from its start")
@@ -183,7 +195,7 @@ class Settings(BaseSettings):
         return self.tokens or ([] if is_loopback(self.host) else self.artemis_credentials)
 
     @property
-    def console_credentials(self) -> list[Credential]:
+    def http_credentials(self) -> list[Credential]:
         """Return the tokens or else Artemis's secrets, also on loopback, where a proxy may lead."""
         return self.tokens or self.artemis_credentials
 
@@ -220,6 +232,9 @@ class Settings(BaseSettings):
                     tenant_of(credential.base_url)
             except IngestError as error:
                 raise ValueError(f"In LECTURE_INGEST_{name}, {error}") from None
+        rights = {(it.token, tenant_of(it.base_url), it.role, it.courses) for it in self.tokens}
+        if len({entry[:2] for entry in rights}) < len(rights):
+            raise ValueError("In LECTURE_INGEST_TOKENS, a token is listed twice with different rights.")
         for name, url in (("LEDGER_URL", self.ledger_url), ("LEDGER_LISTEN_URL", self.ledger_listen_url)):
             if url and not url.get_secret_value().startswith("postgresql://"):
                 raise ValueError(f"LECTURE_INGEST_{name} must start with postgresql://.")

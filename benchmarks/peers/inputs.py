@@ -1,4 +1,4 @@
-"""A course, a 60-page deck, ten minutes of speech, and what is known to be true of them."""
+"""A course, a 60-page deck, some speech, and what is known to be true of them."""
 
 import json
 from functools import cached_property
@@ -10,7 +10,7 @@ from benchmarks.quality.speech import clips_in, joined
 from ingest_service.demo import sample
 from tests.support.media import RATE, pdf, recording, samples_of, scanned
 
-PAGES, SPEECH_SECONDS = 60, 600
+PAGES = 60
 PAUSES = [0.4, 0.7, 1, 2]  # a lecturer's, with little silence to skip
 TALK = """Welcome to the lecture on database indexes. A tree stays flat because every node holds hundreds
 of keys. So a lookup among a billion rows reads only four pages. Remember that each new index makes
@@ -22,7 +22,7 @@ class Inputs:
 
     def __init__(self, options, folder):
         corpus = self._corpus = options.corpus
-        self._seed = options.seed
+        self._seed, self._minutes = options.seed, options.minutes
         self.folder = folder
         self.other_checkout = options.against and options.against.resolve()
         self.warm_up = scanned(pdf("warm", 1)), sample.TALK.read_bytes()
@@ -54,7 +54,7 @@ class Inputs:
         languages = [clip[0] for clip in clips]
         clips = [clip for clip in clips if clip[0] == max(sorted(languages), key=languages.count)]
         parts = []
-        while sum(len(samples) for _, samples in parts) < SPEECH_SECONDS * RATE:
+        while sum(len(samples) for _, samples in parts) < 60 * self._minutes * RATE:
             parts.append(joined(clips, self._seed + len(parts), PAUSES, quietest_db=12))
         return " ".join(text for text, _ in parts), np.concatenate([samples for _, samples in parts])
 

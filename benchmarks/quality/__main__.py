@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.quality import decks, mavils, speech, typeset, videos
+from benchmarks.quality import decks, mavils, questions, speech, typeset, videos
 from inference_sidecar.contract import NO_TELEMETRY
 from tests.support.local import local_service
 from tests.support.processes import Server
@@ -14,7 +14,7 @@ from tests.support.processes import Server
 # Each part, and what it needs in the corpus.
 PARTS = {
     "odd": (decks.odd_files, "odd/expected.json"),
-    "questions": (decks.questions, "questions.jsonl"),
+    "questions": (questions.run, "decks"),
     "typeset": (typeset.run, ""),
     "numbers": (decks.printed_numbers, "page-numbers.json"),
     "speech": (speech.run, "speech/transcripts.json"),
@@ -35,7 +35,7 @@ async def evaluate(folder, sidecar):
     for name in options.only:
         part, needed = PARTS[name]
         if (options.corpus / needed).exists():
-            # Questions need an index of their own, and cold stages to time.
+            # Questions need an index of their own.
             data = folder / ("questions" if name == "questions" else "data")
             await part(partial(local_service, data=data, sidecar=sidecar), folder, options)
         else:

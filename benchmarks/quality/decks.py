@@ -1,13 +1,6 @@
-"""Awkward files, printed numbers, and finding the page that answers a question."""
+"""Awkward files and printed numbers."""
 
 import json
-import time
-from collections import Counter
-
-from tests.support.api import unit
-
-STAGES = {"text layer": ["ocr"], "with OCR": []}
-TOP = 5
 
 
 async def odd_files(serve, _, options):
@@ -46,30 +39,3 @@ async def printed_numbers(serve, _, options):
             right += sum(one == other for one, other in zip(found, wanted, strict=True))
             pages += len(wanted)
     print(f"Printed numbers: {right} of {pages} pages right")
-
-
-async def questions(serve, _, options):
-    asked = [
-        json.loads(line) for line in (options.corpus / "questions.jsonl").read_text().splitlines() if line
-    ]
-    ids = {name: number for number, name in enumerate(sorted({it["deck"] for it in asked}), 1)}
-    kinds = Counter(question["kind"] for question in asked)
-    for stage, skipped in STAGES.items():  # each reuses the results of the one before
-        async with serve(skip_models=skipped) as api:
-            began, calls, found = time.perf_counter(), 0, Counter()
-            for name, number in ids.items():
-                job = await api.publish((options.corpus / "decks" / name).read_bytes(), unit=unit(number))
-                calls += job.counters.model_calls
-            seconds, ranks = time.perf_counter() - began, 0
-            for question in asked:
-                hits = (await api.search(question["question"], limit=TOP)).hits
-                right = [
-                    it.unit_id == ids[question["deck"]] and it.page_number in question["pages"] for it in hits
-                ]
-                found[question["kind"]] += any(right)
-                ranks += 1 / (1 + right.index(True)) if any(right) else 0
-        by_kind = ", ".join(f"{kind} {found[kind]} of {count}" for kind, count in kinds.items())
-        print(
-            f"Top {TOP}, {stage}: {found.total()} of {len(asked)} ({by_kind}), "
-            f"MRR {ranks / len(asked):.2f}; {calls} more model calls in {seconds:.0f} s"
-        )

@@ -41,9 +41,10 @@ class Int8Encoder:
         # A fifth of the memory that the same vocabulary takes in `tokenizers`. It knows no special tokens.
         self._pieces = sentencepiece.SentencePieceProcessor(str(folder / "sentencepiece.bpe.model"))
         with safe_open(folder / WEIGHTS_FILE, "numpy", backend="pread") as file:
-            names = set(file.keys()) - {WORDS}
-            weights = {name: file.get_tensor(name).astype(np.float32) for name in names}
-        self._words = _Table(folder / WEIGHTS_FILE, WORDS)  # nine tenths of the weights
+            names = {name.removeprefix("roberta."): name for name in file.keys()}  # noqa: SIM118  # not a dict
+            self._words = _Table(folder / WEIGHTS_FILE, names.pop(WORDS))  # most of the weights
+            weights = {short: file.get_tensor(name).astype(np.float32) for short, name in names.items()}
+        self.head = {name: values for name, values in weights.items() if name.startswith("classifier.")}
         self._places = (
             weights["embeddings.position_embeddings.weight"][FIRST_POSITION:]
             + weights["embeddings.token_type_embeddings.weight"][0]
@@ -51,11 +52,17 @@ class Int8Encoder:
         self._session = Session(_Graph(config, weights).serialised(), threads=1)
 
     def tokens(self, text: str) -> list[int]:
-        pieces = self._pieces.encode(text)[: len(self._places) - 2]
-        return [START, *(piece + 1 if piece else UNKNOWN for piece in pieces), END]
+        return [START, *self._encoded(text)[: len(self._places) - 2], END]
 
-    def first_state(self, text: str, switch: Switch) -> Array:
-        tokens = self.tokens(text)
+    def pair_tokens(self, first: str, second: str, limit: int) -> list[int]:
+        """Return at most `limit` tokens for two texts, of which the first gets half at most."""
+        start = [START, *self._encoded(first)[: limit // 2], END, END]
+        return [*start, *self._encoded(second)[: limit - len(start) - 1], END]
+
+    def _encoded(self, text: str) -> list[int]:
+        return [piece + 1 if piece else UNKNOWN for piece in self._pieces.encode(text)]
+
+    def first_state(self, tokens: list[int], switch: Switch) -> Array:
         embedded = self._words.rows(tokens) + self._places[: len(tokens)]
         return self._session.run(embedded[None], switch)[0, 0]
 

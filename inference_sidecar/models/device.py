@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 import torch
 
@@ -10,7 +11,7 @@ from inference_sidecar import cores
 from inference_sidecar.batch import Batch
 from inference_sidecar.models import cpu, cuda
 
-Compute = Callable[[Batch], dict[int, bytes]]
+T = TypeVar("T")
 
 USABLE = 0.9  # of a share; the allocator wastes the rest
 
@@ -44,13 +45,13 @@ class Device:
 
 
 def in_parts(
-    batch: Batch, compute: Compute, room_mib: float, row_mib: Callable[[int], float]
-) -> dict[int, bytes]:
+    batch: Batch, compute: Callable[[Batch], dict[int, T]], room_mib: float, row_mib: Callable[[int], float]
+) -> dict[int, T]:
     """Compute a batch in parts that fit. Rows are padded, so each costs as much as its part's largest.
 
     `row_mib` is an estimate. If a part runs out of memory all the same, it is halved.
     """
-    results: dict[int, bytes] = {}
+    results: dict[int, T] = {}
     costs = {row: row_mib(row) for row in batch.live()}
     rows = sorted(costs, key=costs.__getitem__, reverse=True)
     while rows:

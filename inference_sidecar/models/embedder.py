@@ -9,7 +9,7 @@ import numpy as np
 
 from inference_sidecar.batch import Batch
 from inference_sidecar.models.bert import Int8Encoder
-from inference_sidecar.models.onnx import CORES, Switch, for_each_row
+from inference_sidecar.models.onnx import CORES, Switch, for_each_row, longest_first
 
 # The weights whose vectors were measured in int8: granite-embedding-107m-multilingual.
 BEAR_INT8 = {"9fed8f9d2f99191296c142d970a54a1b529daa71a35114a2afffe38d77a8d60c"}
@@ -36,8 +36,7 @@ class Embedder:
 
 def _embed_in_int8(encoder: Int8Encoder, threads: Executor, batch: Batch) -> dict[int, bytes]:
     def embed(text: bytes, switch: Switch) -> bytes:
-        state = encoder.first_state(text.decode(), switch)
+        state = encoder.first_state(encoder.tokens(text.decode()), switch)
         return (state / np.linalg.norm(state)).tobytes()
 
-    longest_first = sorted(batch.live(), key=lambda row: -len(batch.inputs[row]))  # the cores finish together
-    return for_each_row(batch, longest_first, embed, threads)
+    return for_each_row(batch, longest_first(batch), embed, threads)

@@ -41,6 +41,11 @@ class Session:
         return self._session.run(None, {self._input: values}, switch)[0]
 
 
+def longest_first(batch: Batch) -> list[int]:
+    """Order the live rows so that the cores finish together."""
+    return sorted(batch.live(), key=lambda row: -len(batch.inputs[row]))
+
+
 def for_each_row(
     batch: Batch, rows: Iterable[int], work: Callable[[bytes, Switch], T], threads: Executor
 ) -> dict[int, T]:

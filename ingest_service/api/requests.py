@@ -1,6 +1,7 @@
 """Checks request messages, and converts them to domain values."""
 
 import re
+from collections.abc import Collection
 from dataclasses import fields, replace
 
 from google.protobuf import json_format
@@ -9,7 +10,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from ingest_service.domain.edits import FaqWrite
 from ingest_service.domain.errors import invalid
 from ingest_service.domain.job import Order, Source, Urgency
-from ingest_service.domain.lecture import Faq
+from ingest_service.domain.lecture import Faq, PassageKind
 from ingest_service.domain.unit import (
     LAST_SECOND,
     MAX_PAGE,
@@ -20,7 +21,9 @@ from ingest_service.domain.unit import (
     VisibilityChange,
     tenant_of,
 )
+from ingest_service.index.base import Filter
 from ingest_service.jobs.admission import Inline
+from ingest_service.search.candidates import Where
 from lecture_ingest.v1 import ingest_pb2 as pb
 
 MAX_SOURCES = 3
@@ -28,6 +31,8 @@ MAX_PASSWORD = 256
 MAX_NAME = 120
 MAX_REQUEST_ID = 128
 MAX_QUERY = 2000
+MAX_LISTED = 2000
+KINDS = {number: PassageKind(name) for name, number in pb.SearchResponse.Hit.Kind.items() if number}
 
 
 def unit_key(key: pb.UnitKey, any_lecture: bool = False) -> UnitKey:
@@ -42,7 +47,7 @@ def faq_key(request: pb.IngestFaqRequest | pb.DeleteFaqRequest) -> UnitKey:
     return UnitKey(request.base_url, request.course_id, 0, request.faq_id, is_faq=True)
 
 
-def scope(request: pb.SearchRequest | pb.ListJobsRequest | pb.ListUnitsRequest) -> Scope:
+def scope(request: pb.ListJobsRequest | pb.ListUnitsRequest) -> Scope:
     return Scope(tenant_of(request.base_url), request.course_id, request.lecture_id, request.unit_id)
 
 
@@ -104,6 +109,29 @@ def faq(request: pb.IngestFaqRequest) -> FaqWrite:
     names = pb.UnitMetadata(course_name=request.course_name, course_description=request.course_description)
     entry = Faq(text("question", request.question), text("answer", request.answer))
     return FaqWrite(unit, entry, metadata(names), text("fingerprint", request.fingerprint))
+
+
+def where(request: pb.SearchRequest, own_courses: Collection[int]) -> Where:
+    """Return where to search. `own_courses` are those of a reader who is limited to some."""
+    if max(len(request.unit_ids), len(request.page_numbers)) > MAX_LISTED:
+        raise invalid(f"unit_ids and page_numbers may each list {MAX_LISTED} at most.")
+    if not set(request.kinds) <= KINDS.keys():
+        raise invalid(f"kinds may list only {', '.join(KINDS.values())}.")
+    if request.unit_id and request.unit_ids:
+        raise invalid("Give unit_id or unit_ids, not both.")
+    return Where(
+        tenant_of(request.base_url),
+        {request.course_id} if request.course_id else own_courses,
+        request.lecture_id,
+        {request.unit_id} if request.unit_id else set(request.unit_ids),
+        Filter({KINDS[kind] for kind in request.kinds}, set(request.page_numbers)),
+    )
+
+
+def min_score(request: pb.SearchRequest) -> float:
+    if not 0 <= request.min_score <= 1:
+        raise invalid("min_score must lie between 0 and 1.")
+    return request.min_score
 
 
 def query(request: pb.SearchRequest) -> str:

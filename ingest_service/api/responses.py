@@ -1,15 +1,17 @@
 """Converts domain values to response messages."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from ingest_service.catalog.pages import PageView
 from ingest_service.domain.job import HistoryEntry, Job
-from ingest_service.domain.lecture import Lecture
-from ingest_service.domain.unit import UnitKey
+from ingest_service.domain.lecture import Lecture, Page, Segment
+from ingest_service.domain.unit import UnitKey, UnitSettings
 from ingest_service.ledger.units import UnitRecord
-from ingest_service.search.searcher import Found, Hit
+from ingest_service.search.hits import Hit
+from ingest_service.search.searcher import Found
 from lecture_ingest.v1 import ingest_pb2 as pb
 
 
@@ -42,27 +44,8 @@ def unit(record: UnitRecord, lecture: Lecture) -> pb.Unit:
     return pb.Unit(
         unit=_key(record.unit),
         job_id=record.live_job,
-        pages=[
-            pb.Unit.Page(
-                page_number=page.number,
-                display_number=page.display_number,
-                label=page.label,
-                text=page.text,
-                description=page.description,
-                summary=page.summary,
-                first_step_page_number=page.first_step,
-            )
-            for page in lecture.pages
-        ],
-        transcript=[
-            pb.Unit.Segment(
-                start_seconds=segment.start,
-                end_seconds=segment.end,
-                text=segment.text,
-                page_number=segment.page,
-            )
-            for segment in lecture.transcript
-        ],
+        pages=map(_page, lecture.pages),
+        transcript=map(_segment, lecture.transcript),
         language=lecture.language,
         summary=lecture.overview(()),
         aligned_by_meaning=lecture.aligned_by_meaning,
@@ -98,8 +81,49 @@ def settings(
     )
 
 
-def search(found: Found) -> pb.SearchResponse:
-    return pb.SearchResponse(hits=map(_hit, found.hits), keywords_only=found.keywords_only)
+def for_reader(record: UnitRecord) -> UnitRecord:
+    """Leave out the unit's jobs, and when its hidden slides are to be shown."""
+    names = UnitSettings(record.settings.metadata)
+    return replace(record, live_job=None, owner=None, owner_metadata=None, settings=names)
+
+
+def page_view(view: PageView, with_neighbours: bool, is_for_reader: bool) -> pb.GetPageResponse:
+    return pb.GetPageResponse(
+        page=_page(view.page),
+        speech=map(_segment, view.speech),
+        previous_page=_page(view.previous) if with_neighbours and view.previous else None,
+        next_page=_page(view.next) if with_neighbours and view.next else None,
+        picture=view.picture,
+        metadata=pb.UnitMetadata(**asdict(view.record.settings.names)),
+        job_id=None if is_for_reader else view.record.live_job,
+    )
+
+
+def search(found: Found, is_for_reader: bool) -> pb.SearchResponse:
+    return pb.SearchResponse(
+        hits=[_hit(replace(hit, job_id="") if is_for_reader else hit) for hit in found.hits],
+        keywords_only=found.keywords_only,
+        reranked=found.is_reranked,
+    )
+
+
+def _page(page: Page) -> pb.Unit.Page:
+    return pb.Unit.Page(
+        page_number=page.number,
+        display_number=page.display_number,
+        label=page.label,
+        text=page.text,
+        description=page.description,
+        summary=page.summary,
+        first_step_page_number=page.first_step,
+        sections=[pb.Unit.Section(**asdict(section)) for section in page.sections],
+    )
+
+
+def _segment(segment: Segment) -> pb.Unit.Segment:
+    return pb.Unit.Segment(
+        start_seconds=segment.start, end_seconds=segment.end, text=segment.text, page_number=segment.page
+    )
 
 
 def _hit(hit: Hit) -> pb.SearchResponse.Hit:
@@ -111,12 +135,18 @@ def _hit(hit: Hit) -> pb.SearchResponse.Hit:
         unit_id=0 if key.is_faq else key.unit_id,
         faq_id=key.unit_id if key.is_faq else 0,
         page_number=passage.page,
-        start_seconds=passage.start,
+        start_seconds=hit.start,
         end_seconds=passage.end,
         text=passage.text,
-        score=round(hit.score, 4),
+        score=hit.score,
         job_id=hit.job_id,
-        unit_name=hit.unit_name,
+        unit_name=hit.names.unit_name,
+        title=hit.title,
+        display_number=hit.display_number,
+        metadata=pb.UnitMetadata(**asdict(hit.names)),
+        excerpt=hit.excerpt,
+        matches=[pb.SearchResponse.Hit.Range(start=start, end=end) for start, end in hit.matches],
+        section=passage.section,
     )
 
 

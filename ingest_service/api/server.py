@@ -17,10 +17,12 @@ from ingest_service.security.certificate import Certificate
 from ingest_service.settings import MIB, Settings
 from lecture_ingest.v1 import ingest_pb2, ingest_pb2_grpc
 
-SERVICE_NAME = ingest_pb2.DESCRIPTOR.services_by_name["IngestService"].full_name
+SERVICE = ingest_pb2.DESCRIPTOR.services_by_name["IngestService"]
+SERVICE_NAME = SERVICE.full_name
+MAX_MESSAGE_BYTES = 64 * MIB
 GRACE_SECONDS = 2
 OPTIONS = [
-    ("grpc.max_receive_message_length", 64 * MIB),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.so_reuseport", 0),  # or a second server would silently take half of this port's calls
 ]
 

@@ -1,6 +1,7 @@
 """The RPCs. Each checks its caller, converts, and calls the service."""
 
 import logging
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from grpc.aio import AbortError
 from ingest_service.api import requests, responses
 from ingest_service.api.status import Context, abort
 from ingest_service.blobs import Blobs
+from ingest_service.catalog.pages import Pages
 from ingest_service.catalog.units import UnitCatalog
 from ingest_service.domain.errors import Failure, IngestError, Reason, internal
 from ingest_service.domain.job import Job, State, Urgency
@@ -19,7 +21,7 @@ from ingest_service.jobs.edits import Edits
 from ingest_service.jobs.records import JobRecords
 from ingest_service.observe import metrics, traces
 from ingest_service.search.searcher import Searcher
-from ingest_service.security.access import RateLimiter, authorised_tenant
+from ingest_service.security.access import Caller, RateLimiter, authorised
 from ingest_service.settings import Credential
 from lecture_ingest.v1 import ingest_pb2 as pb
 from lecture_ingest.v1.ingest_pb2_grpc import IngestServiceServicer
@@ -36,6 +38,7 @@ class Servicer(IngestServiceServicer):
     records: JobRecords
     edits: Edits
     catalog: UnitCatalog
+    pages: Pages
     searcher: Searcher
 
     async def IngestLecture(
@@ -101,17 +104,32 @@ class Servicer(IngestServiceServicer):
             return responses.job(await self.records.cancel(tenant, request.id))
 
     async def GetUnit(self, request: pb.GetUnitRequest, context: Context) -> pb.Unit:
-        async with self._call("GetUnit", context, request.unit.base_url):
+        async with self._reading_call("GetUnit", context, request.unit) as caller:
             unit = requests.unit_key(request.unit)
+            if request.include_hidden:
+                caller.require_writer()
+            if caller.is_reader:
+                record, lecture = await self.catalog.released(unit)
+                readable = lecture.readable(record.settings.times, time.time())
+                return responses.unit(responses.for_reader(record), readable)
             return responses.unit(*await self.catalog.get(unit, request.include_hidden))
 
+    async def GetPage(self, request: pb.GetPageRequest, context: Context) -> pb.GetPageResponse:
+        async with self._reading_call("GetPage", context, request.unit) as caller:
+            unit = requests.unit_key(request.unit)
+            view = await self.pages.get(unit, request.page_number, request.section, request.include_picture)
+            return responses.page_view(view, request.include_neighbours, caller.is_reader)
+
     async def ListUnits(self, request: pb.ListUnitsRequest, context: Context) -> pb.ListUnitsResponse:
-        async with self._call("ListUnits", context, request.base_url):
+        async with self._reading_call("ListUnits", context, request) as caller:
             size = requests.count("page_size", request.page_size, default=50, most=500)
-            found = await self.catalog.page(requests.scope(request), request.page_token, size)
-            return pb.ListUnitsResponse(
-                units=map(responses.entry, found.entries), next_page_token=found.next_token
-            )
+            scope, token = requests.scope(request), request.page_token
+            if caller.is_reader:
+                found = await self.catalog.released_page(scope, caller.courses, token, size)
+                records = [responses.for_reader(record) for record in found.entries]
+            else:
+                records = (found := await self.catalog.page(scope, token, size)).entries
+            return pb.ListUnitsResponse(units=map(responses.entry, records), next_page_token=found.next_token)
 
     async def DeleteUnit(self, request: pb.DeleteUnitRequest, context: Context) -> Empty:
         async with self._call("DeleteUnit", context, request.unit.base_url):
@@ -145,23 +163,44 @@ class Servicer(IngestServiceServicer):
             return Empty()
 
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
-        async with self._call("Search", context, request.base_url):
-            limit = requests.count("limit", request.limit, default=10, most=100)
-            scope, query = requests.scope(request), requests.query(request)
-            return responses.search(await self.searcher.search(scope, query, limit))
+        async with self._reading_call("Search", context, request) as caller:
+            found = await self.searcher.search(
+                requests.where(request, caller.courses),
+                requests.query(request),
+                requests.count("limit", request.limit, default=10, most=100),
+                requests.min_score(request),
+                reranks=not request.skip_reranking,
+            )
+            return responses.search(found, caller.is_reader)
 
     async def _admit(self, request: pb.IngestLectureRequest, urgency: Urgency) -> Job:
         return await self.admission.admit(requests.order(request, urgency), requests.sources(request))
 
     @asynccontextmanager
     async def _call(self, method: str, context: Context, base_url: str) -> AsyncIterator[str]:
-        """Check the caller and yield its tenant. Turn the block's errors into statuses."""
+        """Admit only a caller who may write, and yield its tenant."""
+        async with self._checked(method, context, base_url) as caller:
+            caller.require_writer()
+            yield caller.tenant
+
+    @asynccontextmanager
+    async def _reading_call(
+        self, method: str, context: Context, place: pb.UnitKey | pb.SearchRequest | pb.ListUnitsRequest
+    ) -> AsyncIterator[Caller]:
+        """Admit a reader too. The block must keep from it what students may not see."""
+        async with self._checked(method, context, place.base_url) as caller:
+            caller.require_course(place.course_id)
+            yield caller
+
+    @asynccontextmanager
+    async def _checked(self, method: str, context: Context, base_url: str) -> AsyncIterator[Caller]:
+        """Check the caller's token and rate, and turn the block's errors into statuses."""
         headers = {name: value for name, value in context.invocation_metadata() or ()}  # noqa: C416
         try:
             with traces.call(method, str(headers.get(traces.HEADER, ""))):
-                tenant = authorised_tenant(self.credentials, str(headers.get("authorization", "")), base_url)
-                await self.rates.count_call(tenant)
-                yield tenant
+                caller = authorised(self.credentials, str(headers.get("authorization", "")), base_url)
+                await self.rates.count_call(caller.tenant)
+                yield caller
         except IngestError as error:
             metrics.rejections.labels(error.reason).inc()
             await abort(context, error.failure)

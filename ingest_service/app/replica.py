@@ -19,9 +19,9 @@ from ingest_service.artemis.puller import Puller
 from ingest_service.artemis.webhooks import Webhooks
 from ingest_service.security.access import RateLimiter
 from ingest_service.security.certificate import CHECK_SECONDS, Certificate
-from ingest_service.settings import Settings
+from ingest_service.settings import Credential, Settings
 from ingest_service.tasks import in_background, repeat
-from ingest_service.web import listener
+from ingest_service.web import connect, listener, mcp
 from ingest_service.web.console.application import Console
 from ingest_service.web.console.pages import Backend
 from ingest_service.web.embeddings import embeddings
@@ -45,18 +45,8 @@ class Replica:
         )
 
     def serving_grpc(self) -> AbstractAsyncContextManager[str]:
-        service = self.service
-        servicer = Servicer(
-            self.settings.grpc_credentials,
-            self._rates,
-            service.admission,
-            service.blobs,
-            service.records,
-            service.edits,
-            service.catalog,
-            service.searcher,
-        )
-        return grpc_server.listening(self.settings, servicer, service.health, self.certificate)
+        servicer = self._servicer(self.settings.grpc_credentials)
+        return grpc_server.listening(self.settings, servicer, self.service.health, self.certificate)
 
     def serving_http(self, port: int) -> AbstractAsyncContextManager[str]:
         tls = self.certificate.context if self.certificate else None
@@ -80,6 +70,8 @@ class Replica:
         api_keys = [*settings.tokens, *settings.artemis_credentials]
         embed = partial(embeddings, api_keys, rates, service.embedder, service.models)
         routes: list[BaseRoute] = [*webhooks.routes(), route("POST", "/v1/embeddings", embed)]
+        servicer = self._servicer(settings.http_credentials)
+        routes += [*connect.routes(servicer), mcp.route(servicer)]
         if settings.console:
             backend = Backend(
                 service.admission,
@@ -90,7 +82,7 @@ class Replica:
                 service.searcher,
                 service.health,
             )
-            routes += Console(settings.console_credentials, rates, backend).routes()
+            routes += Console(settings.http_credentials, rates, backend).routes()
         return routes
 
     def calling_artemis(self) -> AbstractAsyncContextManager[None]:
@@ -107,6 +99,20 @@ class Replica:
             return [*REGISTRY.collect(), *await gauges(self.settings, ledger, health)]
 
         return monitored(self.settings, lambda: not health.problems.get("ledger"), collect)
+
+    def _servicer(self, credentials: list[Credential]) -> Servicer:
+        service = self.service
+        return Servicer(
+            credentials,
+            self._rates,
+            service.admission,
+            service.blobs,
+            service.records,
+            service.edits,
+            service.catalog,
+            service.pages,
+            service.searcher,
+        )
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from inference_sidecar.contract import Model
 from ingest_service.app.folder import ledger_url, process_folder
 from ingest_service.app.models import models_for
 from ingest_service.app.stores import IndexStore, index_store
 from ingest_service.artemis.subscriber import record_callbacks
 from ingest_service.blobs import Blobs
+from ingest_service.catalog.pages import Pages
 from ingest_service.catalog.pictures import Pictures
 from ingest_service.catalog.units import UnitCatalog
 from ingest_service.domain.errors import IngestError, LedgerUnavailable, Reason
@@ -38,8 +40,10 @@ from ingest_service.publish.publisher import Publisher
 from ingest_service.read import processes
 from ingest_service.read.file import Limits
 from ingest_service.read.sources import Reader
+from ingest_service.search.candidates import Candidates
+from ingest_service.search.reranker import Reranker
 from ingest_service.search.searcher import Searcher
-from ingest_service.settings import Settings
+from ingest_service.settings import MIB, Settings
 from ingest_service.tasks import in_background, repeat
 
 LEASE_MARGIN_SECONDS = 5
@@ -77,7 +81,10 @@ class Service:
         self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)
         self.pictures = Pictures(ledger, self.blobs, reader.limits)
         self.catalog = UnitCatalog(ledger)
-        self.searcher = Searcher(ledger, index, embedder)
+        self.pages = Pages(self.catalog, self.pictures)
+        reranks = settings.needs_sidecar and Model.RERANK not in settings.skip_models
+        candidates = Candidates(ledger, index, settings.search_cache_mib * MIB)
+        self.searcher = Searcher(candidates, embedder, Reranker(models) if reranks else None)
         self.records = JobRecords(ledger, locks)
         self.retention = Retention(settings, ledger, self.blobs, queue)
         hidden = HiddenSlides(ledger, locks, Decks(self.blobs, reader))

@@ -8,7 +8,7 @@ from ingest_service.index.inventory import Inventory
 from ingest_service.index.shared import NotShared, SharedIndex
 from ingest_service.index.sqlite import SqliteIndex
 from ingest_service.ledger.database import Ledger
-from ingest_service.settings import Settings
+from ingest_service.settings import MIB, Settings
 
 INDEX_FOLDER = "index"
 
@@ -24,7 +24,7 @@ class IndexStore:
 
 def index_store(settings: Settings, ledger: Ledger) -> IndexStore:
     if not settings.weaviate_url:
-        embedded = SqliteIndex(settings.data.resolve() / INDEX_FOLDER)
+        embedded = SqliteIndex(settings.data.resolve() / INDEX_FOLDER, settings.search_cache_mib * MIB)
         return IndexStore(embedded, NotShared(), EmbeddedInventory(ledger, embedded))
     # Weaviate's client is slow to import.
     from ingest_service.index.weaviate.inventory import WeaviateInventory

@@ -1,6 +1,7 @@
 """Reads units from the ledger, which holds exactly one version of each."""
 
 import time
+from collections.abc import Collection
 
 from ingest_service.domain import paging
 from ingest_service.domain.lecture import Lecture
@@ -22,6 +23,27 @@ class UnitCatalog:
             raise no_content(unit)
         record, lecture = live
         return record, lecture if include_hidden else lecture.readable(record.settings.times, time.time())
+
+    async def released(self, unit: UnitKey) -> tuple[UnitRecord, Lecture]:
+        """Return a unit with all its content. One that is not released yet does not exist."""
+        record, lecture = await self.get(unit, include_hidden=True)
+        if record.settings.times.release_at > time.time():
+            raise no_content(unit)
+        return record, lecture
+
+    async def released_page(
+        self, scope: Scope, courses: Collection[int], token: str, size: int
+    ) -> paging.Listing[UnitRecord]:
+        """List the units that students can read, in these courses or in all."""
+        records = await self._ledger.read(units.listed, scope, paging.position(token, FIRST), None)
+        found = [
+            record
+            for record in records
+            if record.publication
+            and record.settings.times.release_at <= time.time()
+            and (not courses or record.unit.course_id in courses)
+        ]
+        return paging.listing(found[: size + 1], size, lambda record: record.unit.ids)
 
     async def page(self, scope: Scope, token: str, size: int) -> paging.Listing[UnitRecord]:
         found = await self._ledger.read(units.listed, scope, paging.position(token, FIRST), size + 1)

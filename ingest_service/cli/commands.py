@@ -26,7 +26,9 @@ def search(client: Client) -> int:
         text.plain(" ".join(client.options.query)),
         min(client.options.limit, LARGEST_COUNT),
     )
-    response = client.call("Search", pb.SearchRequest(**client.place, query=query, limit=limit))
+    kinds, min_score = [kind.upper() for kind in client.options.kind or ()], client.options.min_score
+    request = pb.SearchRequest(**client.place, query=query, limit=limit, kinds=kinds, min_score=min_score)
+    response = client.call("Search", request)
     client.print(response, text.hits(response))
     return 0
 

@@ -125,6 +125,12 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument(
         "--limit", type=_whole_number, default=10, metavar="N", help="at most 100 (default: 10)"
     )
+    search.add_argument(
+        "--min-score", type=float, default=0, metavar="X", help="0.5 keeps only hits that claim to answer"
+    )
+    search.add_argument(
+        "--kind", action="append", choices=["slide", "description", "speech", "faq"], help="may be repeated"
+    )
     show = client_command("show", "print what is stored for a unit", ids=1)
     show.add_argument("--include-hidden", action="store_true", help="also what students may not read yet")
     client_command("units", "list the units", ids=0)

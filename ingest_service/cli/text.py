@@ -105,8 +105,10 @@ def _hidden(until: Timestamp) -> str:
 
 def hits(response: pb.SearchResponse) -> str:
     lines = ["The sidecar is down, so these match by keyword only."] if response.keywords_only else []
+    if response.hits and response.hits[0].score < 0.5:
+        lines.append("Nothing seems to answer this. These come nearest.")
     for hit in response.hits:
-        lines += [f"{hit.score:.2f}  {_place(hit)}", f"      {' '.join(hit.text.split())[:200]}"]
+        lines += [f"{hit.score:.2f}  {_place(hit)}", f"      {' '.join(hit.excerpt.split())}"]
     return "\n".join(lines if response.hits else [*lines, "Nothing found."])
 
 
@@ -114,6 +116,7 @@ def _place(hit: Hit) -> str:
     if hit.kind == Hit.FAQ:
         return f"course {hit.course_id}, FAQ {hit.faq_id}"
     where = f", at {_moment(hit)}" if hit.kind == Hit.SPEECH else _page(hit)
+    where += f", section {hit.section}" if hit.section else ""
     name = f" ({' '.join(hit.unit_name.split())[:100]})" if hit.unit_name else ""
     return f"{_unit(hit)}{name}{where}{' (described by a model)' if hit.kind == Hit.DESCRIPTION else ''}"
 

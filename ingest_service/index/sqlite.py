@@ -1,68 +1,51 @@
-"""The embedded index: FTS5 for keywords, and a numpy scan for vectors.
+"""The embedded index: vectors in SQLite, scanned in memory.
 
-Each course has its own file, so a search costs the same however many other courses there are,
-and no tenant's words shape another's scores.
+Each course has its own file, so a search costs the same however many other courses there are. A
+publication's rows never change, so what is kept in memory is never out of date.
 """
 
 import hashlib
-import heapq
-import json
-import re
 import sqlite3
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
 
-from ingest_service.domain.errors import IngestError, Reason, refuse_newer
-from ingest_service.domain.lecture import Passage, PassageKind
 from ingest_service.domain.unit import UnitKey
-from ingest_service.index.base import Index, Match, Matches, Publication, Query, Row, row_id
-from ingest_service.ledger.engines import configure_sqlite
+from ingest_service.index.base import Index, Place, Publication, Query, Row, positions_of, row_id
+from ingest_service.index.course_files import transaction
+from ingest_service.index.filtering import KIND_NUMBERS, best, passing
 from ingest_service.ledger.locks import Permit
 from ingest_service.tasks import blocking
 
 T = TypeVar("T")
 
-FORMAT = 2
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS passages (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, unit TEXT NOT NULL,
-    publication TEXT NOT NULL, kind TEXT NOT NULL, page INTEGER NOT NULL, start REAL NOT NULL,
-    end REAL NOT NULL, text TEXT NOT NULL, vector BLOB NOT NULL, first_step INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX IF NOT EXISTS passages_by_unit ON passages (unit);
-CREATE INDEX IF NOT EXISTS passages_by_publication ON passages (publication);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
-    text, content=passages, content_rowid=number, tokenize='porter unicode61 remove_diacritics 2'
-);
-CREATE TRIGGER IF NOT EXISTS passage_added AFTER INSERT ON passages BEGIN
-    INSERT INTO words (rowid, text) VALUES (new.number, new.text);
-END;
-CREATE TRIGGER IF NOT EXISTS passage_removed AFTER DELETE ON passages BEGIN
-    INSERT INTO words (words, rowid, text) VALUES ('delete', old.number, old.text);
-END;
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-# By the format that each brings up to the next.
-STEPS = {1: "ALTER TABLE passages ADD COLUMN first_step INTEGER NOT NULL DEFAULT 0"}
-READABLE = """publication IN (SELECT value FROM json_each(:publications))
-    AND id NOT IN (SELECT value FROM json_each(:hidden)) AND passages.text != ''"""
-SCAN_ROWS = 2048
+ENTRY_BYTES = 1000  # what Python's objects take for one publication
+
+
+class _Rows(NamedTuple):
+    """Of one publication, in the order of their positions."""
+
+    positions: NDArray[np.int32]
+    kinds: NDArray[np.int8]
+    pages: NDArray[np.int32]
+    # A stack of one-row matrices. For one large matrix, BLAS would start threads that spin.
+    vectors: NDArray[np.float32]
 
 
 class SqliteIndex(Index):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, cache_bytes: int) -> None:
         self._folder = folder
-        self._facts = folder / "facts.db"
         self._writer = ThreadPoolExecutor(1, "index-write")
+        self._cache = LRUCache[str, _Rows](cache_bytes, lambda rows: rows.vectors.nbytes + ENTRY_BYTES)
+        self._cache_lock = threading.Lock()
 
     async def open(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -71,19 +54,20 @@ class SqliteIndex(Index):
         self._writer.shutdown()
 
     async def fact(self, name: str, default: str | None = None) -> str | None:
-        def get_or_set(db: sqlite3.Connection) -> str | None:
-            if default is not None:
-                db.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (name, default))
-            found = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        def get_or_set() -> str | None:
+            with transaction(self._folder / "facts.db", None, writes=default is not None) as db:
+                if default is not None:
+                    db.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (name, default))
+                found = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
             return found[0] if found else None
 
-        return await self._change(self._facts, get_or_set)
+        return await blocking(get_or_set, pool=self._writer)
 
     async def rows(self, unit: UnitKey) -> list[Row]:
         def select() -> list[Row]:
-            if not self._file(unit).exists():
+            if not (file := self._file(unit)).exists() or not file.stat().st_size:
                 return []
-            with _transaction(self._file(unit)) as db:
+            with transaction(file, unit) as db:
                 found = db.execute("SELECT id, publication FROM passages WHERE unit = ?", (unit.key,))
                 return [Row(id, "passages", publication) for id, publication in found]
 
@@ -93,114 +77,108 @@ class SqliteIndex(Index):
         return {row_id(publication.id, position) for position in publication.searched}
 
     async def write(self, permit: Permit, publication: Publication) -> None:
-        content = publication.content
+        id, key = publication.id, publication.unit.key
         values = (
-            (
-                *(row_id(publication.id, position), publication.unit.key, publication.id),
-                *(passage.kind, passage.page, passage.start, passage.end, passage.text),
-                *(content.vector(position), passage.first_step),
-            )
-            for position, passage in enumerate(content.lecture.passages)
+            (row_id(id, position), key, id, passage.kind, passage.page, publication.vector(position))
+            for position, passage in enumerate(publication.content.lecture.passages)
             if position in publication.searched
         )
-        insert = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        insert = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)"
         permit.check()
-        await self._change(self._file(permit.unit), lambda db: db.executemany(insert, values))
+        await self._change(permit.unit, lambda db: db.executemany(insert, values))
 
     async def delete(self, permit: Permit, rows: Sequence[Row]) -> None:
         permit.check()
         if rows:
             ids = [(row.id,) for row in rows]
-            delete = "DELETE FROM passages WHERE id = ?"
-            await self._change(self._file(permit.unit), lambda db: db.executemany(delete, ids))
+            await self._change(
+                permit.unit, lambda db: db.executemany("DELETE FROM passages WHERE id = ?", ids)
+            )
+            with self._cache_lock:
+                for publication in {row.publication or "" for row in rows}:
+                    self._cache.pop(publication, None)
 
-    async def search(self, query: Query) -> Matches:
-        return await blocking(self._search, query)
+    async def nearest(self, query: Query) -> dict[Place, float]:
+        return await blocking(self._nearest, query)
 
-    def _search(self, query: Query) -> Matches:
-        by_file = defaultdict(list)
-        for publication, unit in query.publications.items():
-            by_file[self._file(unit)].append(publication)
-        found = Matches([], [])
-        for file, publications in by_file.items():
-            scope = {
-                "publications": json.dumps(publications),
-                "hidden": json.dumps([*query.hidden_rows]),
-            }
-            with _transaction(file) as db:
-                found.by_meaning.extend(_matches(db, _nearest(db, query, scope)))
-                found.by_keyword.extend(_matches(db, _with_keywords(db, query, scope)))
+    async def check(self, unit: UnitKey) -> None:
+        def read() -> None:
+            with transaction(self._file(unit), unit) as db:
+                db.execute("SELECT id FROM passages LIMIT 1").fetchall()
+
+        await blocking(read)
+
+    async def discard(self, unit: UnitKey) -> None:
+        def remove() -> None:
+            for suffix in ("-journal", "-wal", "-shm", ""):
+                Path(f"{self._file(unit)}{suffix}").unlink(missing_ok=True)
+
+        await blocking(remove, pool=self._writer)
+
+    def _nearest(self, query: Query) -> dict[Place, float]:
+        wanted, also = np.frombuffer(query.vector, np.float32), defaultdict(list)
+        for publication, position in query.also:
+            also[publication].append(position)
+        found: dict[Place, float] = {}
+        scanned: list[tuple[str, NDArray[np.int32], NDArray[np.float32]]] = []
+
+        def scan(publication: str, rows: _Rows) -> None:
+            if not len(rows.positions):
+                return
+            positions, cosines = rows.positions, (rows.vectors @ wanted)[:, 0]
+            hidden = query.hidden.get(publication, ())
+            if hidden or query.filter.kinds or query.filter.pages:
+                kept = passing(query.filter, rows.kinds, rows.pages) & ~np.isin(positions, [*hidden])
+                positions, cosines = positions[kept], cosines[kept]
+            scanned.append((publication, positions, cosines))
+            if publication in also:
+                own = dict(zip(positions.tolist(), cosines.tolist(), strict=True))
+                found.update({(publication, at): own[at] for at in also[publication] if at in own})
+
+        self._for_each(query.publications, scan)
+        for part, at in best([cosines for _, _, cosines in scanned], query.limit):
+            publication, positions, cosines = scanned[part]
+            found[publication, int(positions[at])] = float(cosines[at])
         return found
+
+    def _for_each(self, publications: Mapping[str, UnitKey], use: Callable[[str, _Rows], None]) -> None:
+        """Hand over each publication's rows. Those not in memory come one by one, since they may not fit."""
+        with self._cache_lock:
+            cached = {id: self._cache.get(id) for id in publications}
+        by_file = defaultdict(list)
+        for id, rows in cached.items():
+            if rows:
+                use(id, rows)
+            else:
+                by_file[self._file(publications[id])].append(id)
+        del cached
+        for file, ids in by_file.items():
+            with transaction(file, publications[ids[0]]) as db:
+                for id in ids:
+                    use(id, rows := _read(db, id))
+                    with self._cache_lock, suppress(ValueError):  # it is larger than the whole cache
+                        self._cache[id] = rows
 
     def _file(self, unit: UnitKey) -> Path:
         tenant = hashlib.sha256(unit.tenant.encode()).hexdigest()[:32]
         return self._folder / f"{tenant}-{unit.course_id}.db"
 
-    async def _change(self, file: Path, change: Callable[[sqlite3.Connection], T]) -> T:
+    async def _change(self, unit: UnitKey, change: Callable[[sqlite3.Connection], T]) -> T:
         def run() -> T:
-            with _transaction(file, writes=True) as db:
+            with transaction(self._file(unit), unit, writes=True) as db:
                 return change(db)
 
         return await blocking(run, pool=self._writer)
 
 
-@contextmanager
-def _transaction(file: Path, writes: bool = False) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(file)) as db:
-            configure_sqlite(db)
-            if _format(db) != FORMAT:
-                _migrate(db)
-            db.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-            yield db
-            db.commit()
-    except sqlite3.DatabaseError as error:
-        reason = Reason.VECTOR_STORE_WRITE_FAILED if writes else Reason.INDEX_UNAVAILABLE
-        raise IngestError(reason, f"The index failed ({error}). Check its disk, then try again.") from error
-
-
-def _format(db: sqlite3.Connection) -> int:
-    return db.execute("PRAGMA user_version").fetchone()[0]
-
-
-def _migrate(db: sqlite3.Connection) -> None:
-    refuse_newer("index", _format(db), FORMAT)
-    if not _format(db):
-        db.executescript(SCHEMA)
-    db.execute("BEGIN IMMEDIATE")  # another connection may be doing the same
-    for stored in range(_format(db), FORMAT):
-        db.execute(STEPS[stored])
-    db.execute(f"PRAGMA user_version = {FORMAT}")
-    db.commit()
-
-
-def _nearest(db: sqlite3.Connection, query: Query, scope: dict[str, str]) -> list[tuple[float, int]]:
-    if query.vector is None:
-        return []
-    wanted = np.frombuffer(query.vector, np.float32)
-    best: list[tuple[float, int]] = []
-    cursor = db.execute(f"SELECT number, vector FROM passages WHERE {READABLE}", scope)
-    while rows := cursor.fetchmany(SCAN_ROWS):
-        numbers, vectors = zip(*rows, strict=True)
-        matrix = np.frombuffer(b"".join(vectors), np.float32).reshape(len(rows), -1)
-        scores = np.einsum("ij,j->i", matrix, wanted).tolist()  # BLAS would spin up threads
-        best = heapq.nlargest(query.limit, [*best, *zip(scores, numbers, strict=True)])
-    return best
-
-
-def _with_keywords(db: sqlite3.Connection, query: Query, scope: dict[str, str]) -> list[Any]:
-    # Quoted, so that no word is an FTS5 operator. SQLite itself splits what is inside the quotes.
-    words = dict.fromkeys(re.findall(r"[^\s\x00-/:-@\[-`{-~]+", query.text))
-    if not words:
-        return []
-    select = f"""SELECT -bm25(words), number FROM words CROSS JOIN passages ON number = words.rowid
-        WHERE words MATCH :words AND {READABLE} ORDER BY 1 DESC LIMIT :limit"""
-    expression = " OR ".join(f'"{word}"' for word in words)
-    return db.execute(select, scope | {"words": expression, "limit": query.limit}).fetchall()
-
-
-def _matches(db: sqlite3.Connection, scored: list[tuple[float, int]]) -> Iterator[Match]:
-    select = "SELECT id, publication, kind, text, page, start, end, first_step FROM passages WHERE number = ?"
-    for score, number in scored:
-        id, publication, kind, *rest = db.execute(select, (number,)).fetchone()
-        yield Match(id, publication, Passage(PassageKind(kind), *rest), score)
+def _read(db: sqlite3.Connection, publication: str) -> _Rows:
+    select = "SELECT id, kind, page, vector FROM passages WHERE publication = ? ORDER BY number"
+    rows = db.execute(select, (publication,)).fetchall()
+    positions = positions_of(publication, [row[0] for row in rows])
+    vectors = np.frombuffer(b"".join(row[3] for row in rows), np.float32)
+    return _Rows(
+        np.array([positions[row[0]] for row in rows], np.int32),
+        np.array([KIND_NUMBERS[row[1]] for row in rows], np.int8),
+        np.array([row[2] for row in rows], np.int32),
+        vectors.reshape(len(rows), 1, -1) if rows else vectors,
+    )

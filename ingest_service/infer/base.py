@@ -13,6 +13,7 @@ FAILURES = {
     Model.OCR: Reason.SLIDE_VISION_FAILED,
     Model.TRANSCRIBE: Reason.TRANSCRIPTION_FAILED,
     Model.EMBED: Reason.EMBEDDING_FAILED,
+    Model.RERANK: Reason.SIDECAR_UNAVAILABLE,  # no job and no search fails for it
 }
 TRIES = 3
 URGENT_SECONDS = 5

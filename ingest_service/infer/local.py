@@ -46,6 +46,8 @@ class LocalTriton(Triton):
     async def prepare(self, model: Model, report: Report) -> bool:
         if model not in self._store.models:
             return False
+        if model is Model.EMBED and Model.RERANK in self._store.models:
+            self._started(self._store.fetch, Model.RERANK, urgent=True)  # a search will follow
         if model in self._store.configs:
             return True
         fetching = self._started(self._store.fetch, model)
@@ -62,6 +64,8 @@ class LocalTriton(Triton):
         return True
 
     async def card(self, model: Model, *, urgent: bool = False) -> ModelCard:
+        if model not in self._store.models:
+            raise IngestError(FAILURES[model], f"The sidecar has no {model} model.")
         if model not in self._store.configs:
             await self._finish(self._started(self._store.fetch, model, urgent), model, urgent)
         return card_from(model, self._store.configs[model])

@@ -28,7 +28,10 @@ class Stored(sa.TypeDecorator[Any]):
         return None if value is None else self._adapter.dump_json(value).decode()
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else self._adapter.validate_json(value)
+        return None if value is None else self.parse(value)
+
+    def parse(self, text: str) -> Any:
+        return self._adapter.validate_json(text)
 
 
 SCHEMA = sa.MetaData()

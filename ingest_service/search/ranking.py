@@ -1,30 +1,45 @@
-"""Merges the matches by meaning and by keyword into one order."""
+"""Adds up what meaning, keywords and the reranker say of a passage, on one scale for all searches."""
 
-from collections import defaultdict
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from ingest_service.domain.lecture import PassageKind
-from ingest_service.index.base import Match, Matches
+from ingest_service.index.base import Place
 
-MEANING_WEIGHT = 0.75
+KEYWORD_WEIGHT = 0.45
+RERANKER_WEIGHT = 0.05
+# The evidence at which a passage is taken to answer: with a reranker, without, and by keywords alone.
+ENOUGH_RERANKED, ENOUGH, ENOUGH_BY_KEYWORDS = 0.31, 0.5, 0.2
+STEEPNESS = 6
+ANSWERS = 0.5  # the score of such a passage
 
 
-def ranked(matches: Matches) -> list[tuple[Match, float]]:
-    """Rescale both kinds of score to 0..1 and mix them. Return the best first, one for each slide."""
-    scores: dict[str, float] = defaultdict(float)
-    meaning_weight = MEANING_WEIGHT if matches.by_meaning else 0
-    least_similar = min((match.score for match in matches.by_meaning), default=0)
-    for group, floor, weight in (
-        (matches.by_meaning, least_similar, meaning_weight),
-        (matches.by_keyword, 0, 1 - meaning_weight),
-    ):
-        spread = max((match.score for match in group), default=0) - floor
-        for match in group:
-            scores[match.row_id] += weight * ((match.score - floor) / spread if spread else 1)
-    best: dict[tuple[str, int | str], tuple[Match, float]] = {}
-    everything = matches.by_meaning + matches.by_keyword
-    for match in sorted(everything, key=lambda match: (-scores[match.row_id], match.passage.page)):
-        passage = match.passage
-        is_on_slide = passage.page and passage.kind is not PassageKind.SPEECH
-        place = (passage.first_step or passage.page) if is_on_slide else match.row_id
-        best.setdefault((match.publication, place), (match, scores[match.row_id]))
+@dataclass(frozen=True)
+class Candidate:
+    place: Place
+    slide: int  # the first page of the slide that it is written on, or 0
+    evidence: float
+
+
+def evidence(cosine: float, background: float, keyword_score: float) -> float:
+    """`background` is the query's cosine with unrelated texts, which differs widely between embedders."""
+    return (cosine - background) / (1 - background) + KEYWORD_WEIGHT * keyword_score
+
+
+def ordered(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """Return the best first, and one for each slide."""
+    best: dict[object, Candidate] = {}
+    for it in sorted(candidates, key=lambda it: (-it.evidence, it.place[1], it.place[0])):
+        best.setdefault((it.place[0], "slide", it.slide) if it.slide else it.place, it)
     return list(best.values())
+
+
+def reranked(candidates: Sequence[Candidate], logits: Sequence[float]) -> list[Candidate]:
+    """Add the logits of the first few. The others count as no better than the worst of those."""
+    padded = [*logits, *[min(logits)] * (len(candidates) - len(logits))]
+    pairs = zip(candidates, padded, strict=True)
+    return ordered(replace(it, evidence=it.evidence + RERANKER_WEIGHT * logit) for it, logit in pairs)
+
+
+def score(candidate: Candidate, enough: float) -> float:
+    return round(0.5 + 0.5 * math.tanh(STEEPNESS / 2 * (candidate.evidence - enough)), 4)

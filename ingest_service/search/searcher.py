@@ -1,75 +1,65 @@
-"""Searches exactly one version of each unit, and nothing that is hidden."""
+"""Runs a search: embeds the query, finds candidates, reranks the best, and makes hits of them."""
 
-import time
+import itertools
+import os
 from dataclasses import dataclass
 
 from ingest_service.domain.errors import IngestError, Reason
-from ingest_service.domain.lecture import Passage
-from ingest_service.domain.unit import Scope, UnitKey
-from ingest_service.embedder import Embedder
-from ingest_service.index.base import Index, Query, row_id
-from ingest_service.ledger import units
-from ingest_service.ledger.database import Ledger
+from ingest_service.domain.lecture import PassageKind
+from ingest_service.embedder import Embedder, QueryVector
 from ingest_service.observe import metrics
-from ingest_service.search.ranking import ranked
+from ingest_service.search import ranking
+from ingest_service.search.candidates import Candidates, Shortlist, Where
+from ingest_service.search.excerpts import Marker, sentence_starts
+from ingest_service.search.hits import Hit, hit_for
+from ingest_service.search.ranking import Candidate
+from ingest_service.search.reranker import Reranker
+from ingest_service.tasks import KeyedLocks, blocking
 
-EXTRA_CANDIDATES = 40
-TRIES = 50
-
-
-@dataclass(frozen=True)
-class Hit:
-    unit: UnitKey
-    unit_name: str
-    job_id: str
-    passage: Passage
-    score: float
+# One tenant's searches take half of the cores at most, and one turn at each reranker.
+LANES = max(1, len(os.sched_getaffinity(0)) // 2)
+MOST_TIMED_BY_MEANING = 3
 
 
 @dataclass(frozen=True)
 class Found:
     hits: list[Hit]
     keywords_only: bool
-
-
-@dataclass(frozen=True)
-class _Readable:
-    unit: UnitKey
-    unit_name: str
-    job_id: str
-    hidden_positions: list[int]
+    is_reranked: bool
 
 
 class Searcher:
-    def __init__(self, ledger: Ledger, index: Index, embedder: Embedder) -> None:
-        self._ledger = ledger
-        self._index = index
+    def __init__(self, candidates: Candidates, embedder: Embedder, reranker: Reranker | None) -> None:
+        self._candidates = candidates
         self._embedder = embedder
+        self._reranker = reranker
+        self._lanes = KeyedLocks()
+        self._numbers = itertools.count()
 
-    async def search(self, scope: Scope, text: str, limit: int) -> Found:
-        """Return the best hits. Start again if a unit in scope is replaced or hidden meanwhile."""
-        vector = await self._vector(text)
+    async def search(
+        self, where: Where, text: str, limit: int, min_score: float = 0, reranks: bool = True
+    ) -> Found:
+        number, vector = next(self._numbers), await self._vector(text)
         metrics.searches.labels("hybrid" if vector else "keywords").inc()
-        readable = await self._readable(scope)
-        for _ in range(TRIES):
-            if not readable:
-                return Found([], vector is None)
-            publications = {id: entry.unit for id, entry in readable.items()}
-            hidden = [row_id(id, at) for id, entry in readable.items() for at in entry.hidden_positions]
-            query = Query(text, vector, publications, hidden, 2 * limit + EXTRA_CANDIDATES)
-            matches = await self._index.search(query)
-            # A publication that is still live had all its rows throughout the search.
-            before, readable = readable, await self._readable(scope)
-            if all(readable.get(id) == entry for id, entry in before.items()):
-                hits = [
-                    Hit(entry.unit, entry.unit_name, entry.job_id, match.passage, score)
-                    for match, score in ranked(matches)[:limit]
-                    for entry in [before[match.publication]]
-                ]
-                return Found(hits, vector is None)
-        raise IngestError(Reason.INDEX_UNAVAILABLE, "The units kept changing during the search. Try again.")
+        reranker = self._reranker if reranks and vector else None
+        card = await reranker.card() if reranker else None
+        depth = int(card.parameters["passages"]) if card else 0
+        async with self._lanes[f"candidates {number % LANES} {where.tenant}"]:
+            shortlist = await self._candidates.shortlist(where, text, vector, max(limit, depth))
+        candidates, marker, logits = shortlist.candidates, Marker(text, shortlist.rarities), []
+        enough = ranking.ENOUGH if vector else ranking.ENOUGH_BY_KEYWORDS
+        if reranker and card and candidates:
+            passages = [(shortlist.unit_name(it), shortlist.passage(it).text) for it in candidates[:depth]]
+            async with self._lanes[f"reranker {number % reranker.hosts} {where.tenant}"]:
+                logits = await reranker.logits(card, text, marker, passages)
+        if logits:
+            candidates, enough = ranking.reranked(candidates, logits), ranking.ENOUGH_RERANKED
+        scored = [
+            (it, score) for it in candidates[:limit] if (score := ranking.score(it, enough)) >= min_score
+        ]
+        return Found(await self._hits(shortlist, scored, marker, vector), vector is None, bool(logits))
 
-    async def _vector(self, text: str) -> bytes | None:
+    async def _vector(self, text: str) -> QueryVector | None:
         """Embed the query. Return None if no sidecar answers, so that keywords alone are matched."""
         try:
             return await self._embedder.embed_query(text)
@@ -78,17 +68,30 @@ class Searcher:
                 raise
             return None
 
-    async def _readable(self, scope: Scope) -> dict[str, _Readable]:
-        """Return the released units in scope, by live publication."""
-        records = await self._ledger.read(units.in_scope, scope)
-        now = time.time()
-        return {
-            record.publication: _Readable(
-                record.unit,
-                record.settings.names.unit_name,
-                record.live_job or "",
-                [position for position, until in record.concealed.items() if until > now],
-            )
-            for record in records
-            if record.publication and record.settings.times.release_at <= now
-        }
+    async def _hits(
+        self,
+        shortlist: Shortlist,
+        scored: list[tuple[Candidate, float]],
+        marker: Marker,
+        vector: QueryVector | None,
+    ) -> list[Hit]:
+        passages = [shortlist.passage(candidate) for candidate, _ in scored]
+        marks = await blocking(lambda: [marker.marks(passage.text) for passage in passages])
+        hits, timed = [], 0
+        for (candidate, score), passage, own in zip(scored, passages, marks, strict=True):
+            start, is_unmarked_speech = None, passage.kind is PassageKind.SPEECH and not own
+            if vector and is_unmarked_speech and score >= ranking.ANSWERS and timed < MOST_TIMED_BY_MEANING:
+                start, timed = await self._nearest_sentence(passage.text, vector), timed + 1
+            id = candidate.place[0]
+            hits.append(hit_for(shortlist.units[id], shortlist.lectures[id], passage, score, own, start))
+        return hits
+
+    async def _nearest_sentence(self, text: str, vector: QueryVector) -> int:
+        """Return the start of the sentence that means the query, as one in another language does."""
+        starts = sentence_starts(text)
+        sentences = [text[start:end] for start, end in itertools.pairwise([*starts, len(text)])]
+        try:
+            cosines = await self._embedder.cosines(vector, sentences) if len(starts) > 1 else [1]
+        except IngestError:
+            return 0
+        return starts[cosines.index(max(cosines))]

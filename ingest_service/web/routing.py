@@ -68,6 +68,26 @@ def names_this_machine(request: Request) -> bool:
         return False
 
 
+def check_origin(request: Request, has_credentials: bool, has_cookies: bool) -> None:
+    """Refuse a request that another site makes a browser send.
+
+    A route without cookies also serves programs, which name no origin.
+    """
+    if not (has_credentials or names_this_machine(request)):
+        raise IngestError(Reason.WRONG_TENANT, "Without tokens, call the service as 127.0.0.1 or localhost.")
+    headers, is_reading = request.headers, request.method in ("GET", "HEAD")
+    if site := headers.get("Sec-Fetch-Site"):  # browsers send it only with TLS or to loopback
+        # A link from elsewhere may open a page, which that site cannot then read.
+        is_link = is_reading and headers.get("Sec-Fetch-Dest") == "document"
+        is_own = site in ("same-origin", "none") or is_link
+    elif origin := headers.get("Origin"):
+        is_own = is_reading or origin.partition("://")[2] == headers.get("Host")
+    else:
+        is_own = is_reading or not has_cookies
+    if not is_own:
+        raise IngestError(Reason.WRONG_TENANT, "Another site may not use this service.")
+
+
 async def small_body(request: Request) -> bytearray:
     body = bytearray()
     async for piece in request.stream():

@@ -18,7 +18,11 @@ from tests.support.processes import Server, run
 
 pytestmark = pytest.mark.timeout(1200)
 
-SMALL_AND_REAL = ("ibm-granite/granite-embedding-107m-multilingual", "openai/whisper-tiny")
+SMALL_AND_REAL = (
+    "ibm-granite/granite-embedding-107m-multilingual",
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+    "openai/whisper-tiny",
+)
 
 
 def cached_as(name):
@@ -39,6 +43,7 @@ def hub(tmp_path_factory):
     for name, write in {
         "Qwen/Qwen3.5-9B": checkpoints.qwen,
         "Qwen/Qwen3.5-4B": checkpoints.qwen,
+        "BAAI/bge-reranker-v2-m3": checkpoints.cross_encoder,
         "nvidia/parakeet-tdt-0.6b-v3": checkpoints.parakeet,
         "openai/whisper-large-v3-turbo": checkpoints.whisper_turbo,
     }.items():
@@ -81,7 +86,7 @@ async def test_a_lecture_goes_through_the_profile(profile, python, hub, serve, t
     assert {"describe", "transcribe", "summarise"} <= {stage.stage for stage in job.progress}
     assert [bool(page.description) for page in stored.pages] == [True, True]
     assert stored.transcript
-    assert "p2" in found.hits[0].text
+    assert (found.reranked, "p2" in found.hits[0].text) == (True, True)
 
 
 @pytest.mark.parametrize("command", ["serve", "sidecar"])

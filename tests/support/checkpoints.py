@@ -105,3 +105,16 @@ def sentence_model(folder, pooling, dense=False, include_prompt=True, prompts=No
     modules = [Transformer(str(folder / "plain")), Pooling(32, pooling, include_prompt=include_prompt)]
     SentenceTransformer(modules=modules + [Dense(32, 24)] * dense, prompts=prompts).save(str(folder))
     return folder
+
+
+def cross_encoder(folder):
+    """bge-reranker-v2-m3 is an XLM-RoBERTa with one label."""
+    torch.manual_seed(0)
+    tokenizer = _byte_tokenizer()
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.XLMRobertaConfig(
+        vocab_size=len(tokenizer), max_position_embeddings=514, num_labels=1, initializer_range=0.2, **sizes
+    )
+    transformers.XLMRobertaForSequenceClassification(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

@@ -138,8 +138,6 @@ class FakeWeaviate(weaviate_pb2_grpc.WeaviateServicer):
         if request.HasField("near_vector"):
             wanted = np.frombuffer(request.near_vector.vectors[0].vector_bytes, np.float32)
             found = [(id, row, _cosine(row.vector, wanted)) for id, row, _ in found if row.indexed]
-        if request.HasField("bm25_search"):
-            found = [(id, row, n) for id, row, _ in found if (n := _shared_words(row, request.bm25_search))]
         reply = search_get_pb2.SearchReply()
         for id, row, score in sorted(found, key=lambda hit: -hit[2])[: request.limit or DEFAULT_LIMIT]:
             result = reply.results.add()
@@ -226,13 +224,6 @@ def _property(definition):
 
 def _cosine(left, right):
     return float(left @ right / np.linalg.norm(left) / np.linalg.norm(right))
-
-
-def _shared_words(row, search):
-    return len(
-        set(words(search.query))
-        & {word for name in search.properties for word in words(row.properties[name])}
-    )
 
 
 class Rest(BaseHTTPRequestHandler):

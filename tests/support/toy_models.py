@@ -92,3 +92,8 @@ class Transcribe(Toy):
 class Embed(Toy):
     def answer(self, text):
         return toy_vector(text.decode(), int(self.parameters["size"])).tobytes()
+
+
+class Rerank(Toy):
+    def answer(self, pair):
+        return b"9" if "answer" in json.loads(pair)[1] else b"-9"

@@ -21,11 +21,11 @@ class TritonPythonModel(Adapter):
 class Toys:
     """A model repository with the product's own configurations, but for their weights and delays."""
 
-    def __init__(self, folder, vector_size=64, batch_seconds=0.001, parameters=None):
+    def __init__(self, folder, vector_size=64, batch_seconds=0.001, parameters=None, reranks=False):
         self.control, self.repository = folder / "control", folder / "repository"
         self.control.mkdir(parents=True)
         extra = {"control": self.control, "size": vector_size, **(parameters or {})}
-        for model in Model:
+        for model in set(Model) - (set() if reranks else {Model.RERANK}):
             (self.repository / model / "1").mkdir(parents=True)
             source = MODEL_FILE.format(root=str(ROOT), name=model.title())
             (self.repository / model / "1/model.py").write_text(source)

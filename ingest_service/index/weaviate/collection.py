@@ -171,22 +171,10 @@ class Collection:
                 target_vector=self._vector_name,
                 filters=filters,
                 limit=limit,
+                return_properties=["ingest_publication"],
                 return_metadata=MetadataQuery(distance=True),
             )
         return [(row, 1 - (row.metadata.distance or 0)) for row in found.objects]
-
-    async def with_keywords(
-        self, text: str, properties: list[str], filters: Any, limit: int
-    ) -> list[tuple[Any, float]]:
-        async with translated():
-            found = await self.raw.query.bm25(
-                text,
-                query_properties=properties,
-                filters=filters,
-                limit=limit,
-                return_metadata=MetadataQuery(score=True),
-            )
-        return [(row, row.metadata.score or 0) for row in found.objects]
 
     def _vector(self, vector: bytes) -> Any:
         values = np.frombuffer(vector, np.float32).tolist()

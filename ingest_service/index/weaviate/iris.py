@@ -7,11 +7,17 @@ from ingest_service.domain.lecture import NO_NUMBER, Lecture, Page, Passage, Pas
 from ingest_service.domain.unit import MAX_PAGE, Scope, UnitKey, UnitSettings, is_tenant
 from ingest_service.index.base import Publication, Row
 from ingest_service.index.shared import SharedIndex
-from ingest_service.index.weaviate import objects
+from ingest_service.index.weaviate import objects, schema
 from ingest_service.index.weaviate.collection import equal_to, together
 from ingest_service.index.weaviate.schema import CHUNKS, LECTURE_COLLECTIONS, SEGMENTS, UNITS
-from ingest_service.index.weaviate.store import SEARCHED_TEXT, WeaviateIndex
+from ingest_service.index.weaviate.store import WeaviateIndex
 from ingest_service.ledger.locks import Permit
+
+EMBEDDED_TEXT = {
+    schema.CHUNKS: ["page_text_content"],
+    schema.SPEECH: ["segment_text"],
+    schema.FAQS: ["question_title", "question_answer"],
+}
 
 
 class SharedWithIris(SharedIndex):
@@ -76,7 +82,7 @@ class SharedWithIris(SharedIndex):
 
     async def sample_vectors(self, limit: int) -> list[tuple[str, bytes]]:
         samples = await together(
-            self._collections[name].sample(SEARCHED_TEXT[name], limit) for name in SEARCHED_TEXT
+            self._collections[name].sample(texts, limit) for name, texts in EMBEDDED_TEXT.items()
         )
         return [pair for sample in samples for pair in sample]
 

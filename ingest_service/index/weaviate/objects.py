@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, Faq, Passage, PassageKind
+from ingest_service.domain.lecture import CHUNK_KINDS, NO_NUMBER, Passage, PassageKind
 from ingest_service.domain.unit import Metadata, UnitKey, UnitSettings, Visibility, without_credentials
 from ingest_service.index.base import Publication, row_id
 from ingest_service.index.weaviate.schema import CHUNKS, FAQS, SEGMENTS, SPEECH, UNITS
@@ -69,11 +69,10 @@ def content_objects(publication: Publication) -> Iterator[Object]:
         common = _common(publication) | {
             "ingest_kind": passage.kind.value if position in publication.searched else UNSEARCHED,
             "ingest_page": passage.page,
-            "ingest_first_step": passage.first_step,
         }
         if passage.kind is not PassageKind.SUMMARY:
             collection, properties = _passage_properties(publication, passage, place)
-            vector = publication.content.vector(position)
+            vector = publication.vector(position)
             yield Object(collection, row_id(publication.id, position), common | properties, vector)
         # Where a page has no summary, its first passage stands for it.
         stands_in = is_chunk or (passage.kind is PassageKind.SPEECH and not lecture.pages)
@@ -85,7 +84,7 @@ def content_objects(publication: Publication) -> Iterator[Object]:
             "content_fingerprint": lecture.fingerprint,
         }
         id = row_id(publication.id, f"segment {position}")
-        yield Object(SEGMENTS, id, properties | summary, publication.content.vector(position))
+        yield Object(SEGMENTS, id, properties | summary, publication.vector(position))
 
 
 def _passage_properties(
@@ -164,18 +163,6 @@ def settings_in(properties: Mapping[str, Any]) -> UnitSettings:
     }
     names["video_link"] = without_credentials(names["video_link"])
     return UnitSettings(Metadata(**names), Visibility(release.timestamp() if release else 0, slides))
-
-
-def passage_in(properties: Mapping[str, Any]) -> Passage:
-    kind, page = PassageKind(properties["ingest_kind"]), properties["ingest_page"]
-    if kind is PassageKind.FAQ:
-        return Faq(properties["question_title"], properties["question_answer"]).passage
-    if kind is PassageKind.SPEECH:
-        times = properties["segment_start_time"], properties["segment_end_time"]
-        return Passage(kind, properties["segment_text"], page, *times)
-    return Passage(
-        kind, properties["page_text_content"], page, first_step=properties.get("ingest_first_step") or 0
-    )
 
 
 def _common(publication: Publication) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def _text(names: str, searchable: bool = False, whole: bool = False) -> list[Pro
 
 _OURS = [
     *_text("ingest_publication ingest_kind", whole=True),
-    *_of(DataType.INT, "ingest_page ingest_first_step"),
+    *_of(DataType.INT, "ingest_page"),
 ]
 _LECTURE = [
     *_of(DataType.INT, "course_id lecture_id lecture_unit_id"),

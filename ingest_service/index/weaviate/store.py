@@ -1,8 +1,10 @@
 """The index in Weaviate."""
 
+import itertools
 import os
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,8 +14,9 @@ from weaviate.classes.query import Filter
 from weaviate.exceptions import UnexpectedStatusCodeError
 
 from ingest_service.domain.errors import IngestError, Reason, refuse_newer
+from ingest_service.domain.lecture import PassageKind
 from ingest_service.domain.unit import UnitKey, is_tenant
-from ingest_service.index.base import Index, Match, Matches, Publication, Query, Row
+from ingest_service.index.base import Index, Place, Publication, Query, Row, positions_of, row_id
 from ingest_service.index.weaviate import objects, schema
 from ingest_service.index.weaviate.collection import Collection, equal_to, together, translated
 from ingest_service.index.weaviate.schema import CHUNKS, FACTS, FAQS, SPEECH, UNITS
@@ -22,10 +25,11 @@ from ingest_service.tasks import blocking
 
 FORMAT = 1
 LARGEST_ID = 2**53 - 1  # a batch carries its numbers as floats
-SEARCHED_TEXT = {
-    CHUNKS: ["page_text_content"],
-    SPEECH: ["segment_text"],
-    FAQS: ["question_title", "question_answer"],
+COLLECTION_OF = {
+    PassageKind.SLIDE: CHUNKS,
+    PassageKind.DESCRIPTION: CHUNKS,
+    PassageKind.SPEECH: SPEECH,
+    PassageKind.FAQ: FAQS,
 }
 
 
@@ -94,24 +98,30 @@ class WeaviateIndex(Index):
             for name, collection in self.collections.items()
         )
 
-    async def search(self, query: Query) -> Matches:
+    async def nearest(self, query: Query) -> dict[Place, float]:
         readable = Filter.by_property("ingest_publication").contains_any(list(query.publications))
-        readable &= Filter.by_property("ingest_kind").not_equal(objects.UNSEARCHED)
-        if query.hidden_rows:
-            readable &= Filter.by_id().contains_none(list(query.hidden_rows))
-        kinds = {unit.is_faq for unit in query.publications.values()}
-        names = [name for name in SEARCHED_TEXT if (name == FAQS) in kinds]
-        by_meaning = [
-            self.collections[name].nearest(query.vector, readable, query.limit)
-            for name in names
-            if query.vector
-        ]
-        by_keyword = [
-            self.collections[name].with_keywords(query.text, SEARCHED_TEXT[name], readable, query.limit)
-            for name in names
-        ]
-        found = await together(by_meaning + by_keyword)
-        return Matches(_matches(found[: len(by_meaning)]), _matches(found[len(by_meaning) :]))
+        kinds = query.filter.kinds or list(COLLECTION_OF)
+        readable &= Filter.by_property("ingest_kind").contains_any([kind.value for kind in kinds])
+        if query.filter.pages:
+            readable &= Filter.by_property("ingest_page").contains_any(list(query.filter.pages))
+        if hidden := [row_id(id, at) for id, positions in query.hidden.items() for at in positions]:
+            readable &= Filter.by_id().contains_none(hidden)
+        searches = [(readable, query.limit)]
+        if also := [row_id(*place) for place in query.also if place[0] in query.publications]:
+            searches.append((Filter.by_id().contains_any(also), len(also)))
+        faq_or_not = {unit.is_faq for unit in query.publications.values()}
+        names = {COLLECTION_OF[kind] for kind in kinds if (kind is PassageKind.FAQ) in faq_or_not}
+        answers = await together(
+            self.collections[name].nearest(query.vector, *search) for name in names for search in searches
+        )
+        cosines: dict[str, dict[str, float]] = defaultdict(dict)
+        for row, cosine in itertools.chain(*answers):
+            cosines[row.properties["ingest_publication"]][str(row.uuid)] = cosine
+        return {
+            (publication, position): own[id]
+            for publication, own in cosines.items()
+            for id, position in positions_of(publication, own).items()
+        }
 
     async def rows_in(self, name: str, unit: UnitKey, *properties: str) -> dict[str, Mapping[str, Any]]:
         """Return the unit's rows in one collection, by id."""
@@ -130,16 +140,3 @@ def _address(url: str) -> tuple[str, int, bool]:
     parts = urlsplit(url)
     is_secure = parts.scheme == "https"
     return parts.hostname or url, parts.port or (443 if is_secure else 80), is_secure
-
-
-def _matches(answers: Iterable[list[tuple[Any, float]]]) -> list[Match]:
-    return [
-        Match(
-            str(row.uuid),
-            row.properties["ingest_publication"],
-            objects.passage_in(row.properties),
-            score,
-        )
-        for answer in answers
-        for row, score in answer
-    ]

@@ -18,7 +18,7 @@ from ingest_service.web.console import pages
 from ingest_service.web.console.pages import Backend, PageRequest
 from ingest_service.web.console.rendering import HEADERS, rendered
 from ingest_service.web.console.sessions import Sessions
-from ingest_service.web.routing import Handler, route, small_body
+from ingest_service.web.routing import Handler, check_origin, route, small_body
 
 HOME = "/console/jobs"
 STATIC = Path(__file__).with_name("static")
@@ -69,7 +69,7 @@ class Console:
         return [route("GET", "/", _home), Mount("/console", console)]
 
     async def _guarded(self, handler: Handler, request: Request) -> Response:
-        self._sessions.check_origin(request)
+        check_origin(request, bool(self._sessions.credentials), has_cookies=True)
         return _with_headers(await handler(request))
 
     async def _signed_in(

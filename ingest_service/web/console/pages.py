@@ -19,6 +19,7 @@ from ingest_service.domain.unit import Scope, UnitKey, tenant_of
 from ingest_service.jobs.admission import Admission
 from ingest_service.jobs.records import JobRecords
 from ingest_service.observe.health import Health
+from ingest_service.search.candidates import Where
 from ingest_service.search.searcher import Searcher
 from ingest_service.web.console import timelines
 from ingest_service.web.console.rendering import rendered
@@ -145,8 +146,10 @@ async def _picture_problem(asked: PageRequest, job_id: str) -> str:
 async def search(asked: PageRequest) -> Response:
     query, found = asked.text("q"), None
     if query.strip():
+        ids = asked.scope
+        where = Where(asked.tenant, {ids.course_id} - {0}, ids.lecture_id, {ids.unit_id} - {0})
         found = await asked.backend.searcher.search(
-            asked.scope, requests.text("query", query, requests.MAX_QUERY), HITS
+            where, requests.text("query", query, requests.MAX_QUERY), HITS
         )
     return await asked.page("search", query=query, found=found)
 

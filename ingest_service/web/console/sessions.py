@@ -1,4 +1,4 @@
-"""Signs browsers in to a tenant, and refuses requests that another site makes them send."""
+"""Signs browsers in to a tenant."""
 
 from contextlib import suppress
 
@@ -11,7 +11,6 @@ from ingest_service.domain.errors import IngestError, Reason, invalid
 from ingest_service.domain.unit import is_tenant, tenant_of
 from ingest_service.security.access import tenants_of
 from ingest_service.settings import Credential
-from ingest_service.web.routing import names_this_machine
 
 COOKIE = "lecture_ingest"
 SESSION_SECONDS = 12 * 3600
@@ -26,22 +25,8 @@ class Sessions:
 
     def __init__(self, credentials: list[Credential]) -> None:
         self.credentials = credentials
-
-    def check_origin(self, request: Request) -> None:
-        headers = request.headers
-        if not (self.credentials or names_this_machine(request)):
-            raise IngestError(
-                Reason.WRONG_TENANT, "Without tokens, open the console as 127.0.0.1 or localhost."
-            )
-        site, is_reading = headers.get("Sec-Fetch-Site"), request.method in ("GET", "HEAD")
-        if site:  # a link from elsewhere may open a page, which that site cannot then read
-            is_own = site in ("same-origin", "none") or (
-                is_reading and headers.get("Sec-Fetch-Dest") == "document"
-            )
-        else:  # browsers send it only with TLS or to loopback
-            is_own = is_reading or headers.get("Origin", "").partition("://")[2] == headers.get("Host")
-        if not is_own:
-            raise IngestError(Reason.WRONG_TENANT, "Another site may not use the console.")
+        # A reader knows its token, and so could sign a cookie with it.
+        self._writers = [it for it in credentials if it.role == "writer"]
 
     def base_url(self, request: Request) -> str:
         cookie = request.cookies.get(COOKIE, "")
@@ -49,7 +34,7 @@ class Sessions:
             with suppress(BadData):
                 return _signer(None).loads(cookie)
             return defaults.BASE_URL
-        for credential in self.credentials:
+        for credential in self._writers:
             with suppress(BadData):
                 if _signer(credential).loads(cookie, max_age=SESSION_SECONDS) == credential.base_url:
                     return credential.base_url
@@ -65,11 +50,12 @@ class Sessions:
         response.delete_cookie(COOKIE, path="/console")
 
     def _credential(self, base_url: str, token: str) -> Credential:
-        own = [it for it in self.credentials if tenants_of([it], token)]
+        own = [it for it in self._writers if tenants_of([it], token)]
         fitting = [it for it in own if not base_url or is_tenant(base_url, tenant_of(it.base_url))]
         if not fitting:
             raise IngestError(
-                Reason.UNAUTHENTICATED, "This token is not valid, or not for this installation."
+                Reason.UNAUTHENTICATED,
+                "This token is not valid, not for this installation, or a reader's.",
             )
         if len({tenant_of(it.base_url) for it in fitting}) > 1:
             raise invalid("This token is good for several installations. Name one.")

@@ -290,7 +290,7 @@ class ListUnitsResponse(_message.Message):
 class Unit(_message.Message):
     __slots__ = ("unit", "job_id", "pages", "transcript", "speech_language", "fingerprint", "settings", "language", "summary", "aligned_by_meaning")
     class Page(_message.Message):
-        __slots__ = ("page_number", "display_number", "label", "text", "description", "summary", "first_step_page_number")
+        __slots__ = ("page_number", "display_number", "label", "text", "description", "summary", "first_step_page_number", "sections")
         PAGE_NUMBER_FIELD_NUMBER: _ClassVar[int]
         DISPLAY_NUMBER_FIELD_NUMBER: _ClassVar[int]
         LABEL_FIELD_NUMBER: _ClassVar[int]
@@ -298,6 +298,7 @@ class Unit(_message.Message):
         DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
         SUMMARY_FIELD_NUMBER: _ClassVar[int]
         FIRST_STEP_PAGE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+        SECTIONS_FIELD_NUMBER: _ClassVar[int]
         page_number: int
         display_number: int
         label: str
@@ -305,7 +306,17 @@ class Unit(_message.Message):
         description: str
         summary: str
         first_step_page_number: int
-        def __init__(self, page_number: _Optional[int] = ..., display_number: _Optional[int] = ..., label: _Optional[str] = ..., text: _Optional[str] = ..., description: _Optional[str] = ..., summary: _Optional[str] = ..., first_step_page_number: _Optional[int] = ...) -> None: ...
+        sections: _containers.RepeatedCompositeFieldContainer[Unit.Section]
+        def __init__(self, page_number: _Optional[int] = ..., display_number: _Optional[int] = ..., label: _Optional[str] = ..., text: _Optional[str] = ..., description: _Optional[str] = ..., summary: _Optional[str] = ..., first_step_page_number: _Optional[int] = ..., sections: _Optional[_Iterable[_Union[Unit.Section, _Mapping]]] = ...) -> None: ...
+    class Section(_message.Message):
+        __slots__ = ("anchor", "title", "start")
+        ANCHOR_FIELD_NUMBER: _ClassVar[int]
+        TITLE_FIELD_NUMBER: _ClassVar[int]
+        START_FIELD_NUMBER: _ClassVar[int]
+        anchor: str
+        title: str
+        start: int
+        def __init__(self, anchor: _Optional[str] = ..., title: _Optional[str] = ..., start: _Optional[int] = ...) -> None: ...
     class Segment(_message.Message):
         __slots__ = ("start_seconds", "end_seconds", "text", "page_number")
         START_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -338,6 +349,38 @@ class Unit(_message.Message):
     summary: str
     aligned_by_meaning: bool
     def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., job_id: _Optional[str] = ..., pages: _Optional[_Iterable[_Union[Unit.Page, _Mapping]]] = ..., transcript: _Optional[_Iterable[_Union[Unit.Segment, _Mapping]]] = ..., speech_language: _Optional[str] = ..., fingerprint: _Optional[str] = ..., settings: _Optional[_Union[UnitSettings, _Mapping]] = ..., language: _Optional[str] = ..., summary: _Optional[str] = ..., aligned_by_meaning: _Optional[bool] = ...) -> None: ...
+
+class GetPageRequest(_message.Message):
+    __slots__ = ("unit", "page_number", "include_neighbours", "include_picture", "section")
+    UNIT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_NEIGHBOURS_FIELD_NUMBER: _ClassVar[int]
+    INCLUDE_PICTURE_FIELD_NUMBER: _ClassVar[int]
+    SECTION_FIELD_NUMBER: _ClassVar[int]
+    unit: UnitKey
+    page_number: int
+    include_neighbours: bool
+    include_picture: bool
+    section: str
+    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., page_number: _Optional[int] = ..., include_neighbours: _Optional[bool] = ..., include_picture: _Optional[bool] = ..., section: _Optional[str] = ...) -> None: ...
+
+class GetPageResponse(_message.Message):
+    __slots__ = ("page", "speech", "previous_page", "next_page", "picture", "metadata", "job_id")
+    PAGE_FIELD_NUMBER: _ClassVar[int]
+    SPEECH_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_PAGE_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_FIELD_NUMBER: _ClassVar[int]
+    PICTURE_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    JOB_ID_FIELD_NUMBER: _ClassVar[int]
+    page: Unit.Page
+    speech: _containers.RepeatedCompositeFieldContainer[Unit.Segment]
+    previous_page: Unit.Page
+    next_page: Unit.Page
+    picture: bytes
+    metadata: UnitMetadata
+    job_id: str
+    def __init__(self, page: _Optional[_Union[Unit.Page, _Mapping]] = ..., speech: _Optional[_Iterable[_Union[Unit.Segment, _Mapping]]] = ..., previous_page: _Optional[_Union[Unit.Page, _Mapping]] = ..., next_page: _Optional[_Union[Unit.Page, _Mapping]] = ..., picture: _Optional[bytes] = ..., metadata: _Optional[_Union[UnitMetadata, _Mapping]] = ..., job_id: _Optional[str] = ...) -> None: ...
 
 class SlideVisibility(_message.Message):
     __slots__ = ("page_number", "hidden_until")
@@ -430,25 +473,35 @@ class DeleteFaqRequest(_message.Message):
     def __init__(self, base_url: _Optional[str] = ..., course_id: _Optional[int] = ..., faq_id: _Optional[int] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("base_url", "course_id", "lecture_id", "unit_id", "query", "limit")
+    __slots__ = ("base_url", "course_id", "lecture_id", "unit_id", "query", "limit", "min_score", "kinds", "unit_ids", "page_numbers", "skip_reranking")
     BASE_URL_FIELD_NUMBER: _ClassVar[int]
     COURSE_ID_FIELD_NUMBER: _ClassVar[int]
     LECTURE_ID_FIELD_NUMBER: _ClassVar[int]
     UNIT_ID_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
+    MIN_SCORE_FIELD_NUMBER: _ClassVar[int]
+    KINDS_FIELD_NUMBER: _ClassVar[int]
+    UNIT_IDS_FIELD_NUMBER: _ClassVar[int]
+    PAGE_NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    SKIP_RERANKING_FIELD_NUMBER: _ClassVar[int]
     base_url: str
     course_id: int
     lecture_id: int
     unit_id: int
     query: str
     limit: int
-    def __init__(self, base_url: _Optional[str] = ..., course_id: _Optional[int] = ..., lecture_id: _Optional[int] = ..., unit_id: _Optional[int] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ...) -> None: ...
+    min_score: float
+    kinds: _containers.RepeatedScalarFieldContainer[SearchResponse.Hit.Kind]
+    unit_ids: _containers.RepeatedScalarFieldContainer[int]
+    page_numbers: _containers.RepeatedScalarFieldContainer[int]
+    skip_reranking: bool
+    def __init__(self, base_url: _Optional[str] = ..., course_id: _Optional[int] = ..., lecture_id: _Optional[int] = ..., unit_id: _Optional[int] = ..., query: _Optional[str] = ..., limit: _Optional[int] = ..., min_score: _Optional[float] = ..., kinds: _Optional[_Iterable[_Union[SearchResponse.Hit.Kind, str]]] = ..., unit_ids: _Optional[_Iterable[int]] = ..., page_numbers: _Optional[_Iterable[int]] = ..., skip_reranking: _Optional[bool] = ...) -> None: ...
 
 class SearchResponse(_message.Message):
-    __slots__ = ("hits", "keywords_only")
+    __slots__ = ("hits", "keywords_only", "reranked")
     class Hit(_message.Message):
-        __slots__ = ("kind", "course_id", "lecture_id", "unit_id", "faq_id", "page_number", "start_seconds", "end_seconds", "text", "score", "job_id", "unit_name")
+        __slots__ = ("kind", "course_id", "lecture_id", "unit_id", "faq_id", "page_number", "start_seconds", "end_seconds", "text", "score", "job_id", "unit_name", "title", "display_number", "metadata", "excerpt", "matches", "section")
         class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
             __slots__ = ()
             KIND_UNSPECIFIED: _ClassVar[SearchResponse.Hit.Kind]
@@ -461,6 +514,13 @@ class SearchResponse(_message.Message):
         DESCRIPTION: SearchResponse.Hit.Kind
         SPEECH: SearchResponse.Hit.Kind
         FAQ: SearchResponse.Hit.Kind
+        class Range(_message.Message):
+            __slots__ = ("start", "end")
+            START_FIELD_NUMBER: _ClassVar[int]
+            END_FIELD_NUMBER: _ClassVar[int]
+            start: int
+            end: int
+            def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ...) -> None: ...
         KIND_FIELD_NUMBER: _ClassVar[int]
         COURSE_ID_FIELD_NUMBER: _ClassVar[int]
         LECTURE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -473,6 +533,12 @@ class SearchResponse(_message.Message):
         SCORE_FIELD_NUMBER: _ClassVar[int]
         JOB_ID_FIELD_NUMBER: _ClassVar[int]
         UNIT_NAME_FIELD_NUMBER: _ClassVar[int]
+        TITLE_FIELD_NUMBER: _ClassVar[int]
+        DISPLAY_NUMBER_FIELD_NUMBER: _ClassVar[int]
+        METADATA_FIELD_NUMBER: _ClassVar[int]
+        EXCERPT_FIELD_NUMBER: _ClassVar[int]
+        MATCHES_FIELD_NUMBER: _ClassVar[int]
+        SECTION_FIELD_NUMBER: _ClassVar[int]
         kind: SearchResponse.Hit.Kind
         course_id: int
         lecture_id: int
@@ -485,9 +551,17 @@ class SearchResponse(_message.Message):
         score: float
         job_id: str
         unit_name: str
-        def __init__(self, kind: _Optional[_Union[SearchResponse.Hit.Kind, str]] = ..., course_id: _Optional[int] = ..., lecture_id: _Optional[int] = ..., unit_id: _Optional[int] = ..., faq_id: _Optional[int] = ..., page_number: _Optional[int] = ..., start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ..., score: _Optional[float] = ..., job_id: _Optional[str] = ..., unit_name: _Optional[str] = ...) -> None: ...
+        title: str
+        display_number: int
+        metadata: UnitMetadata
+        excerpt: str
+        matches: _containers.RepeatedCompositeFieldContainer[SearchResponse.Hit.Range]
+        section: str
+        def __init__(self, kind: _Optional[_Union[SearchResponse.Hit.Kind, str]] = ..., course_id: _Optional[int] = ..., lecture_id: _Optional[int] = ..., unit_id: _Optional[int] = ..., faq_id: _Optional[int] = ..., page_number: _Optional[int] = ..., start_seconds: _Optional[float] = ..., end_seconds: _Optional[float] = ..., text: _Optional[str] = ..., score: _Optional[float] = ..., job_id: _Optional[str] = ..., unit_name: _Optional[str] = ..., title: _Optional[str] = ..., display_number: _Optional[int] = ..., metadata: _Optional[_Union[UnitMetadata, _Mapping]] = ..., excerpt: _Optional[str] = ..., matches: _Optional[_Iterable[_Union[SearchResponse.Hit.Range, _Mapping]]] = ..., section: _Optional[str] = ...) -> None: ...
     HITS_FIELD_NUMBER: _ClassVar[int]
     KEYWORDS_ONLY_FIELD_NUMBER: _ClassVar[int]
+    RERANKED_FIELD_NUMBER: _ClassVar[int]
     hits: _containers.RepeatedCompositeFieldContainer[SearchResponse.Hit]
     keywords_only: bool
-    def __init__(self, hits: _Optional[_Iterable[_Union[SearchResponse.Hit, _Mapping]]] = ..., keywords_only: _Optional[bool] = ...) -> None: ...
+    reranked: bool
+    def __init__(self, hits: _Optional[_Iterable[_Union[SearchResponse.Hit, _Mapping]]] = ..., keywords_only: _Optional[bool] = ..., reranked: _Optional[bool] = ...) -> None: ...

@@ -81,6 +81,11 @@ class IngestServiceStub:
                 request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.GetUnitRequest.SerializeToString,
                 response_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.Unit.FromString,
                 _registered_method=True)
+        self.GetPage = channel.unary_unary(
+                '/lecture_ingest.v1.IngestService/GetPage',
+                request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.GetPageRequest.SerializeToString,
+                response_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.GetPageResponse.FromString,
+                _registered_method=True)
         self.ListUnits = channel.unary_unary(
                 '/lecture_ingest.v1.IngestService/ListUnits',
                 request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.ListUnitsRequest.SerializeToString,
@@ -193,6 +198,14 @@ class IngestServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetPage(self, request, context):
+        """Returns one page with its speech. As in Search, what students may not read yet is left out:
+        NOT_FOUND if the page is hidden or its unit is unreleased.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListUnits(self, request, context):
         """Lists units in the order of their ids, also those that are deleted or have no content yet.
         """
@@ -292,6 +305,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     servicer.GetUnit,
                     request_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.GetUnitRequest.FromString,
                     response_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.Unit.SerializeToString,
+            ),
+            'GetPage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPage,
+                    request_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.GetPageRequest.FromString,
+                    response_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.GetPageResponse.SerializeToString,
             ),
             'ListUnits': grpc.unary_unary_rpc_method_handler(
                     servicer.ListUnits,
@@ -573,6 +591,33 @@ class IngestService:
             '/lecture_ingest.v1.IngestService/GetUnit',
             lecture__ingest_dot_v1_dot_ingest__pb2.GetUnitRequest.SerializeToString,
             lecture__ingest_dot_v1_dot_ingest__pb2.Unit.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lecture_ingest.v1.IngestService/GetPage',
+            lecture__ingest_dot_v1_dot_ingest__pb2.GetPageRequest.SerializeToString,
+            lecture__ingest_dot_v1_dot_ingest__pb2.GetPageResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -3,18 +3,27 @@
 import grpc
 import httpx
 import pytest
+from google.protobuf import json_format
 from google.protobuf.descriptor_pool import Default
 from google.protobuf.message_factory import GetMessageClass
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
+from itsdangerous import URLSafeTimedSerializer
 from starlette.routing import Mount
 
+from ingest_service.domain.unit import UnitKey
 from ingest_service.settings import Settings
 from lecture_ingest.v1 import ingest_pb2 as pb
-from tests.support.api import BASE_URL, refusal, request
-from tests.support.media import pdf
+from tests.support.api import BASE_URL, FAR_FUTURE, key, refusal, request
+from tests.support.media import pdf, written
 
 OWN, OTHER, OTHER_URL = "a" * 16, "b" * 16, "https://other.example"
 TOKENS = [{"base_url": BASE_URL, "token": OWN}, {"base_url": OTHER_URL, "token": OTHER}]
+READER, LIMITED = "r" * 16, "l" * 16
+READERS = [
+    {"base_url": BASE_URL, "token": READER, "role": "reader"},
+    {"base_url": BASE_URL, "token": LIMITED, "role": "reader", "courses": [2]},
+]
+READING = {"Search", "GetPage", "GetUnit", "ListUnits"}
 ARTEMIS = [{"base_url": it["base_url"], "secret": it["token"], "pull": False} for it in TOKENS]
 # They hold nothing of any tenant.
 OPEN_ROUTES = {"/", "/console/", "/console/sign-in", "/console/sign-out"}
@@ -28,7 +37,7 @@ def bearer(token):
 @pytest.fixture
 async def guarded(start, toys):
     """A service in which the first tenant has a unit, and a job that runs."""
-    api = await start(tokens=TOKENS, artemis=ARTEMIS, http_port=0, console=True)
+    api = await start(tokens=TOKENS + READERS, artemis=ARTEMIS, http_port=0, console=True)
     lecture = request(pdf("private"), metadata={"unit_name": "private"})
     api.done = [job async for job in api.stub.IngestLecture(lecture, metadata=bearer(OWN))][-1]
     toys.hold("describe")
@@ -44,7 +53,7 @@ async def guarded(start, toys):
     assert len(jobs.jobs) == 2
 
 
-async def call(api, method, token, base_url=BASE_URL):
+def message_for(api, method, base_url=BASE_URL):
     """Asks for the first tenant's things, by their ids."""
     message = GetMessageClass(method.input_type)()
     holder = getattr(message, "lecture", message)
@@ -59,6 +68,13 @@ async def call(api, method, token, base_url=BASE_URL):
     }
     for name in wanted.keys() & holder.DESCRIPTOR.fields_by_name.keys():
         setattr(holder, name, wanted[name])
+    if method.name == "GetPage":
+        message.page_number = 1
+    return message
+
+
+async def call(api, method, token, base_url=BASE_URL):
+    message = message_for(api, method, base_url)
     path = f"/{method.containing_service.full_name}/{method.name}"
     answers = api.channel.unary_stream(path)(message.SerializeToString(), metadata=bearer(token))
     return [answer async for answer in answers]
@@ -87,6 +103,69 @@ async def test_every_rpc_needs_its_own_tenant_s_token(guarded):
             assert guarded.running.id.encode() not in answer
 
 
+async def test_a_reader_can_call_only_what_reads_in_its_own_courses_and_sees_no_job(guarded):
+    async with httpx.AsyncClient(base_url=guarded.http_address, trust_env=False) as http:
+        for method in pb.DESCRIPTOR.services_by_name["IngestService"].methods:
+            assert await refusal(call(guarded, method, LIMITED)) == ("PERMISSION_DENIED", "NOT_ALLOWED")
+            if method.name in READING:
+                answer = b"".join(await call(guarded, method, READER))
+                assert b"private" in answer
+                assert not any(job.id.encode() in answer for job in (guarded.done, guarded.running))
+            else:
+                assert await refusal(call(guarded, method, READER)) == ("PERMISSION_DENIED", "NOT_ALLOWED")
+            if not (method.client_streaming or method.server_streaming):
+                path = f"/{method.containing_service.full_name}/{method.name}"
+                body = json_format.MessageToDict(message_for(guarded, method))
+                statuses = [
+                    (await http.post(path, json=body, headers=bearer(token))).status_code
+                    for token in (READER, LIMITED, OTHER)
+                ]
+                assert statuses == [200 if method.name in READING else 403, 403, 403], path
+
+
+async def test_a_reader_never_sees_what_is_hidden_unreleased_or_of_another_course(start):
+    api, units = (
+        await start(tokens=TOKENS + READERS),
+        [UnitKey(BASE_URL, course, 1, 1) for course in (1, 2, 3)],
+    )
+    for unit, name in zip(units, ("first", "second", "unreleased"), strict=True):
+        lecture = request(
+            written(f"Topic\n{name}", "Topic two\nhidden"), unit=unit, metadata={"unit_name": name}
+        )
+        assert [job async for job in api.stub.IngestLecture(lecture, metadata=bearer(OWN))]
+        update = pb.UpdateUnitVisibilityRequest(
+            unit=key(unit),
+            release_time={"seconds": FAR_FUTURE if name == "unreleased" else 0},
+            slides=[{"page_number": 2, "hidden_until": {"seconds": FAR_FUTURE}}],
+        )
+        await api.stub.UpdateUnitVisibility(update, metadata=bearer(OWN))
+
+    for token, names in ((READER, ["first", "second"]), (LIMITED, ["second"])):
+        stub, own = api.stub, {"metadata": bearer(token)}
+        found = await stub.Search(pb.SearchRequest(base_url=BASE_URL, query="Topic hidden"), **own)
+        listed = await stub.ListUnits(pb.ListUnitsRequest(base_url=BASE_URL), **own)
+        assert sorted(hit.unit_name for hit in found.hits) == [entry.name for entry in listed.units] == names
+        assert "hidden" not in str(await stub.GetUnit(pb.GetUnitRequest(unit=key(units[1])), **own))
+        everything = pb.GetUnitRequest(unit=key(units[1]), include_hidden=True)
+        assert await refusal(stub.GetUnit(everything, **own)) == ("PERMISSION_DENIED", "NOT_ALLOWED")
+    unreleased = api.stub.GetUnit(pb.GetUnitRequest(unit=key(units[2])), metadata=bearer(READER))
+    assert await refusal(unreleased) == ("NOT_FOUND", "UNIT_NOT_FOUND")
+
+
+@pytest.mark.parametrize(
+    ("rights", "cause"),
+    [
+        ([{"rol": "reader"}], "rol"),
+        ([{"courses": [1]}], "Only a token with"),
+        ([{"role": "reader", "courses": []}], "at least 1"),
+        ([{}, {"role": "reader"}], "listed twice"),
+    ],
+)
+def test_unclear_rights_are_refused(rights, cause):
+    with pytest.raises(ValueError, match=cause):
+        Settings(tokens=[TOKENS[0] | own for own in rights])
+
+
 def flattened(routes, prefix=""):
     for route in routes:
         if isinstance(route, Mount):
@@ -100,11 +179,12 @@ async def test_every_route_needs_its_own_tenant_s_token(guarded):
     body = ids | {"settings": {"artemisBaseUrl": BASE_URL, "authenticationToken": "t"}, "input": "private"}
     body |= {"pyrisLectureUnits": [ids], "pyrisLectureUnit": ids, "pyrisFaqWebhookDTO": ids}
     routes = list(flattened(guarded.replica.http_routes()))
-    clients = [httpx.AsyncClient(base_url=guarded.http_address, trust_env=False) for _ in range(4)]
-    for client, token in zip(clients, ("", "c" * 16, OTHER, OWN), strict=True):
+    clients = [httpx.AsyncClient(base_url=guarded.http_address, trust_env=False) for _ in range(5)]
+    for client, token in zip(clients, ("", "c" * 16, READER, OTHER, OWN), strict=True):
         client.headers.update({"Origin": guarded.http_address} | ({"Authorization": token} if token else {}))
         await client.post("/console/sign-in", data={"token": token})
-    nobody, stranger, other, owner = clients
+    nobody, stranger, reader, other, owner = clients
+    reader.cookies["lecture_ingest"] = URLSafeTimedSerializer(READER, salt="console").dumps(BASE_URL)
 
     assert len(routes) > 25
     for method, path in routes:
@@ -113,7 +193,10 @@ async def test_every_route_needs_its_own_tenant_s_token(guarded):
         job = guarded.running if path.endswith("cancel") else guarded.done
         filled = path.format(course=1, lecture=1, unit=1, page=1, id=job.id)
         url = f"{filled}?base_url={BASE_URL}&q=Topic&unit=1"
-        for client in (nobody, stranger):
+        is_for_tutors = path.startswith(
+            ("/lecture_ingest.v1.", "/mcp", "/v1/")
+        )  # they have tests of their own
+        for client in (nobody, stranger) if is_for_tutors else (nobody, stranger, reader):
             assert (await client.request(method, url, json=body)).status_code in (401, 403), path
         answer = await other.request(method, url, json=body)
         assert "private" not in answer.text, path

@@ -27,7 +27,7 @@ async def test_every_format_opens_whole(serve, tmp_path, version):
         stored, jobs = await api.unit(include_hidden=True), (await api.jobs()).jobs
         found = (await api.search("Topic exam")).hits
         await api.hide([2], until=0)  # writes its rows again
-        assert {hit.page_number for hit in (await api.search("p2 spoken")).hits} == {0, 2}
+        assert {hit.page_number for hit in (await api.search("p2 spoken", limit=2)).hits} == {0, 2}
         await api.delete(unit(9))
         record, lecture = await api.service.ledger.read(units.live_lecture, UNIT)
 

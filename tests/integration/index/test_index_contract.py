@@ -8,7 +8,7 @@ from ingest_service.app.stores import index_store
 from ingest_service.domain.errors import Lost
 from ingest_service.domain.lecture import Content, Lecture, Page, Passage, PassageKind
 from ingest_service.domain.unit import UnitKey, UnitSettings
-from ingest_service.index.base import Publication, Query, row_id
+from ingest_service.index.base import Filter, Publication, Query
 from ingest_service.ledger import migrations
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.locks import UnitLocks
@@ -51,13 +51,12 @@ def write(index, locks):
     return write
 
 
-async def search(index, text, *publications, hidden=(), limit=5):
+async def nearest(index, text, *publications, limit=5, **fields):
+    """The positions that are found, nearest first."""
     scope = {publication.id: publication.unit for publication in publications}
-    found = await index.search(Query(text, toy_vector(text).tobytes(), scope, hidden, limit))
-    return [
-        [match.passage for match in sorted(matches, key=lambda match: -match.score)]
-        for matches in (found.by_meaning, found.by_keyword)
-    ]
+    found = await index.nearest(Query(toy_vector(text).tobytes(), scope, limit, **fields))
+    assert {publication for publication, _ in found} <= scope.keys()
+    return [position for _, position in sorted(found, key=found.get, reverse=True)]
 
 
 async def test_rows_come_back_with_their_publication_and_go_by_id(index, locks, write):
@@ -69,7 +68,7 @@ async def test_rows_come_back_with_their_publication_and_go_by_id(index, locks, 
         for _ in ("once", "and again, which is no error"):
             await index.delete(permit, [row for row in rows if row.publication == old.id])
     assert {row.id for row in await index.rows(UNIT)} == index.expected_ids(new)
-    assert await search(index, "one", old) == [[], []]
+    assert await nearest(index, "one", old) == []
 
 
 async def test_fault_03_every_row_of_a_long_unit_is_listed_and_deleted(index, locks, write):
@@ -98,39 +97,30 @@ async def test_units_are_told_apart_by_every_part_of_their_key(index, write):
         assert {row.publication for row in await index.rows(of)} == {publication.id}
 
 
-async def test_search_ranks_by_meaning_and_by_keyword_within_the_given_publications(index, write):
+async def test_passages_are_ranked_by_cosine_within_the_given_publications(index, write):
     speech = Passage(PassageKind.SPEECH, "zigbee forms a mesh", 0, 61.5, 70.0)
     live = await write(["bluetooth pairs devices", "zigbee", ""], speech=[speech])
     await write(["zigbee"] * 20)
+    found = await index.nearest(Query(live.vector(1), {live.id: live.unit}, 1))
 
-    by_meaning, by_keyword = await search(index, "zigbee", live)
-    slide = Passage(PassageKind.SLIDE, "zigbee", 2)
-    assert by_meaning == [slide, speech, Passage(PassageKind.SLIDE, "bluetooth pairs devices", 1)]
-    assert set(by_keyword) == {slide, speech}
-
-
-async def test_hidden_rows_are_left_out_before_the_limit(index, write):
-    live = await write(["secret"] * 12 + ["secret and more"])
-    hidden = [row_id(live.id, position) for position in range(12)]
-
-    for passages in await search(index, "secret", live, hidden=hidden, limit=1):
-        assert [passage.page for passage in passages] == [13]
+    assert await nearest(index, "zigbee", live) == [1, 3, 0]
+    assert found[live.id, 1] == pytest.approx(1, abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    "query", ['"zigbee', "zigbee*", "NOT zigbee", "text:zigbee'; --", "{zigbee}", "zigbee\0"]
-)
-async def test_a_query_is_only_text(index, write, query):
-    live = await write(["zigbee", "other"])
+async def test_hidden_rows_and_filters_apply_before_the_limit(index, write):
+    live = await write(
+        ["secret"] * 12 + ["secret and more"], speech=[Passage(PassageKind.SPEECH, "other", 1)]
+    )
 
-    assert [passage.page for passage in (await search(index, query, live))[1]] == [1]
+    assert set(await nearest(index, "secret", live, limit=2, hidden={live.id: range(12)})) == {12, 13}
+    assert await nearest(index, "secret", live, limit=1, filter=Filter(pages=[13])) == [12]
+    assert await nearest(index, "secret", live, limit=1, filter=Filter([PassageKind.SPEECH])) == [13]
 
 
-async def test_text_comes_back_as_it_was_written(index, write):
-    text = 'Übung 日本語 {"a": [1]} \\frac{a}{b} \' " %s $1'
-    live = await write([text])
+async def test_passages_that_are_asked_for_get_their_cosine_however_far_they_are(index, write):
+    live = await write(["zigbee", "zigbee mesh", "other"])
 
-    assert (await search(index, "?", live))[0][0].text == text
+    assert await nearest(index, "zigbee", live, limit=1, also=[(live.id, 2)]) == [0, 2]
 
 
 async def test_nothing_is_written_without_a_valid_permit(index, locks, write):

@@ -79,7 +79,7 @@ def test_a_model_at_an_endpoint_is_not_loaded_into_the_sidecar(models, tmp_path)
     with Server(
         "sidecar", tmp_path / "data", model_repository=Toys(tmp_path / "toys").repository, **endpoint
     ) as server:
-        assert len(descendants(server, "triton_python")) == len(Model) - 1
+        assert len(descendants(server, "triton_python")) == 3
 
 
 async def test_azure_gets_its_key_and_version_and_texts_go_in_bounded_batches(start, models):

@@ -126,7 +126,7 @@ async def test_with_the_sidecar_down_a_job_fails_and_search_goes_by_keyword(serv
         found = await api.search("p2")
 
     assert (job.state, job.error.reason) == (Job.FAILED, "SIDECAR_UNAVAILABLE")
-    assert (found.keywords_only, [hit.text for hit in found.hits]) == (True, ["Topic old\nPoint p2 of old"])
+    assert (found.keywords_only, found.hits[0].text) == (True, "Topic old\nPoint p2 of old")
 
 
 @pytest.mark.parametrize(

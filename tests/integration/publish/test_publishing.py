@@ -148,7 +148,7 @@ async def test_fault_05_nothing_remains_of_lost_pages_or_a_dropped_source(any_ap
 
 async def test_a_search_that_a_switch_overtakes_is_repeated(any_api):
     await any_api.publish(pdf("old"))
-    gate = Gate(any_api.service.index, "search")
+    gate = Gate(any_api.service.index, "nearest")
     searching = asyncio.create_task(any_api.topics())
     await gate.reached.wait()
     await any_api.publish(pdf("new"))

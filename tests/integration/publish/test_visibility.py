@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from ingest_service.embedder import UNRELATED
 from ingest_service.ledger import units
 from tests.support.api import FAR_FUTURE, UNIT, Gate, refusal, unit
 from tests.support.media import pdf, scanned, subtitles, wav, written
@@ -56,7 +57,7 @@ async def test_hiding_a_slide_hides_its_description_and_speech_that_may_be_about
     await any_api.hide([2, 3], until=0)
     assert await readable(any_api) == {0, 1, 2, 3}
     assert len(toys.began("describe")) + len(toys.began("transcribe")) == calls
-    assert len(toys.began("embed")) == 7 + 3  # the three are the searches
+    assert len(toys.began("embed")) == 7 + 3 + len(UNRELATED)  # three searches, and their scale
 
 
 async def test_hidden_slides_are_left_out_before_the_limit(any_api):
@@ -110,7 +111,7 @@ async def test_fault_29_a_slide_hidden_during_a_run_is_readable_at_no_step(iris,
 
 async def test_a_search_that_began_before_a_slide_was_hidden_does_not_show_it(api):
     await api.publish(pdf("a"))
-    gate = Gate(api.service.index, "search", after=True)
+    gate = Gate(api.service.index, "nearest", after=True)
     searching = asyncio.create_task(api.search())
     await gate.reached.wait()
     await api.hide([2])

@@ -105,8 +105,11 @@ async def test_another_model_s_prompts_pooling_and_dense_layers_apply(recipe, tm
     plain = SentenceTransformer(str(folder := checkpoints.sentence_model(tmp_path / "model", **recipe)))
     texts = ["https://example.org/tree.png", "A B-tree keeps its keys sorted."]
     async with serve(sidecar=None, profile="cpu", embed_model=str(folder)) as api:
-        embed_passage, embed_query = api.service.embedder.embed, api.service.embedder.embed_query
-        ours = [[await embed(text) for text in texts] for embed in (embed_passage, embed_query)]
+        embedder = api.service.embedder
+        ours = [
+            [await embedder.embed(it) for it in texts],
+            [(await embedder.embed_query(it)).values for it in texts],
+        ]
 
     for side, encode in zip(ours, (plain.encode_document, plain.encode_query), strict=True):
         expected = encode([{"text": text} for text in texts], normalize_embeddings=True)

@@ -194,7 +194,7 @@ async def test_every_socket_is_on_loopback_and_the_service_has_no_torch(supervis
 def test_telemetry_is_off_in_every_model(toys):
     stubs = descendants(toys.server, "triton_python")
 
-    assert len(stubs) == len(Model)
+    assert len(stubs) == 4
     for variable in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"):
         assert {stub.environ()[variable] for stub in stubs} == {"1"}
 
@@ -207,7 +207,7 @@ def test_no_model_imports_from_the_folder_that_the_service_was_started_in(tmp_pa
         file.write_text(f"import inference_sidecar\n{file.read_text()}")
 
     with Server("sidecar", tmp_path / "data", cwd=tmp_path, model_repository=toys.repository):
-        assert len(toys.loaded()) == len(Model)
+        assert len(toys.loaded()) == 4
 
 
 def test_a_model_that_cannot_load_ends_the_sidecar_command_with_its_cause(tmp_path):

@@ -1,59 +1,49 @@
-"""How matches by meaning and by keyword become one order."""
+"""How meaning, keywords and the reranker become one order and one scale."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from ingest_service.domain.lecture import Passage, PassageKind
-from ingest_service.index.base import Match, Matches
-from ingest_service.search.ranking import ranked
-
-
-def match(id, score, page=None, kind=PassageKind.SLIDE, publication="one", first_step=0):
-    page = ord(id) if page is None else page
-    return Match(id, publication, Passage(kind, id, page, first_step=first_step), score)
+from ingest_service.search import ranking
+from ingest_service.search.ranking import Candidate, evidence, ordered, reranked, score
 
 
-def order(by_meaning=(), by_keyword=()):
-    return [(it.row_id, pytest.approx(score)) for it, score in ranked(Matches([*by_meaning], [*by_keyword]))]
+def positions(candidates):
+    return [candidate.place[1] for candidate in candidates]
 
 
-def test_meaning_counts_three_times_as_much_as_keywords():
-    by_meaning = [match("c", 0.5), match("a", 0.9), match("b", 0.7)]
-    by_keyword = [match("c", 8), match("b", 4)]
-
-    assert order(by_meaning, by_keyword) == [("a", 0.75), ("b", 0.375 + 0.125), ("c", 0.25)]
+def test_embedders_with_different_ranges_of_cosines_give_the_same_evidence():
+    assert evidence(0.55, 0.1, 0.3) == pytest.approx(evidence(0.875, 0.75, 0.3))
 
 
-def test_a_keyword_decides_between_close_meanings():
-    by_meaning = [match("a", 0.9), match("b", 0.85), match("c", 0.4)]
-
-    assert [id for id, _ in order(by_meaning, [match("b", 3)])] == ["b", "a", "c"]
+def test_an_exact_keyword_beats_a_somewhat_nearer_meaning():
+    assert evidence(0.6, 0.47, 1) > evidence(0.8, 0.47, 0)
 
 
-def test_without_vectors_keywords_take_the_whole_scale():
-    assert order(by_keyword=[match("a", 2), match("b", 8)]) == [("b", 1), ("a", 0.25)]
+def test_a_slide_is_found_once_and_speech_each_time():
+    found = [(3, 0.5), (3, 0.7), (0, 0.6), (0, 0.4), (4, 0.1)]
+    candidates = [Candidate(("one", at), slide, value) for at, (slide, value) in enumerate(found)]
+
+    assert positions(ordered([*candidates, Candidate(("two", 9), 3, 0.2)])) == [1, 2, 3, 9, 4]
 
 
-def test_equal_scores_go_by_page():
-    assert order([match("a", 0.3, page=9), match("b", 0.3, page=2)]) == [("b", 0.75), ("a", 0.75)]
+@given(
+    st.lists(st.floats(-1, 2), min_size=1, max_size=12), st.lists(st.floats(-12, 12), min_size=1, max_size=4)
+)
+def test_the_reranker_reorders_only_what_it_read_and_scores_fall_with_the_order(values, logits):
+    first = ordered(Candidate(("one", at), 0, round(value, 3)) for at, value in enumerate(values))
+    read = len(logits := logits[: len(first)])
+    final = reranked(first, logits)
+    scores = [score(candidate, ranking.ENOUGH_RERANKED) for candidate in final]
+
+    assert positions(final[read:]) == positions(first[read:])
+    assert scores == sorted(scores, reverse=True)
+    assert 0 <= scores[-1] <= scores[0] <= 1
 
 
-def test_a_slide_is_one_hit_with_its_best_passage_across_its_steps_and_description():
-    same_slide = [
-        match("a", 2, page=4, first_step=4),
-        match("b", 3, page=5, first_step=4),
-        match("c", 4, page=5, first_step=4, kind=PassageKind.DESCRIPTION),
-    ]
-    other_unit = match("d", 1, page=4, publication="two")
+def test_the_reranker_can_overturn_a_close_order_and_withdraw_a_claim():
+    first = [Candidate(("one", 0), 0, 0.6), Candidate(("one", 1), 0, 0.55)]
+    final = reranked(first, [-8, 2])
 
-    assert [id for id, _ in order(by_keyword=[*same_slide, other_unit])] == ["c", "d"]
-
-
-@pytest.mark.parametrize(("kind", "page"), [(PassageKind.SPEECH, 4), (PassageKind.SLIDE, 0)])
-def test_speech_and_the_sections_of_a_document_are_hits_of_their_own(kind, page):
-    found = [match("a", 3, page, kind), match("b", 2, page, kind), match("c", 1, page=4)]
-
-    assert [id for id, _ in order(by_keyword=found)] == ["a", "b", "c"]
-
-
-def test_no_matches_give_no_hits():
-    assert order() == []
+    assert positions(final) == [1, 0]
+    assert [score(it, ranking.ENOUGH_RERANKED) >= 0.5 for it in final] == [True, False]

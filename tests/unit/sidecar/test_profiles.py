@@ -20,8 +20,8 @@ def laid_out(folder, profile, **sources):
         (2048, None, []),
         (8192, None, ["transcribe"]),
         (15360, "Qwen/Qwen3.5-4B", ["describe", "transcribe"]),
-        (23028, "Qwen/Qwen3.5-4B", ["describe", "transcribe"]),
-        (40960, "Qwen/Qwen3.5-9B", ["describe", "transcribe", "embed"]),
+        (23028, "Qwen/Qwen3.5-4B", ["describe", "transcribe", "rerank"]),
+        (40960, "Qwen/Qwen3.5-9B", ["describe", "transcribe", "embed", "rerank"]),
     ],
 )
 def test_the_gpu_s_memory_picks_the_profile(tmp_path, monkeypatch, mib, describer, on_gpu):
