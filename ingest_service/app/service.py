@@ -79,7 +79,7 @@ class Service:
         self.embedder = embedder = Embedder(models, index, shared)
         self.publisher = publisher = Publisher(index, shared, settings.publish_seconds)
         self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)
-        self.pictures = Pictures(ledger, self.blobs, reader.limits)
+        self.pictures = Pictures(ledger, self.blobs, reader)
         self.catalog = UnitCatalog(ledger)
         self.pages = Pages(self.catalog, self.pictures)
         reranks = settings.needs_sidecar and Model.RERANK not in settings.skip_models

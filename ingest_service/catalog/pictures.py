@@ -9,8 +9,9 @@ from ingest_service.domain.report import DeckFile
 from ingest_service.ledger import jobs, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.read import pages
-from ingest_service.read.file import File, Limits
+from ingest_service.read.file import File
 from ingest_service.read.processes import in_process
+from ingest_service.read.sources import Reader
 from ingest_service.tasks import KeyedLocks
 
 PIXELS = 800
@@ -20,10 +21,10 @@ NAME = "The deck"
 
 
 class Pictures:
-    def __init__(self, ledger: Ledger, blobs: Blobs, limits: Limits) -> None:
+    def __init__(self, ledger: Ledger, blobs: Blobs, reader: Reader) -> None:
         self._ledger = ledger
         self._blobs = blobs
-        self._limits = limits
+        self._reader = reader
         self._drawing = KeyedLocks()
         self._drawn = LRUCache[tuple[str, int], list[bytes]](REMEMBERED)
 
@@ -42,8 +43,10 @@ class Pictures:
     async def _draw(self, tenant: str, deck: DeckFile, group: int) -> list[bytes]:
         positions = range(deck.pages)[group * PAGES_AT_ONCE :][:PAGES_AT_ONCE]
         async with self._blobs.local_file(tenant, Source(NAME, deck.sha256)) as path:
-            arguments = (File(path, NAME, self._limits), deck.format, positions, PIXELS)
-            return [jpeg async for jpeg in in_process(NAME, self._limits, pages.previews, *arguments)]
+            limits = self._reader.limits
+            file = await self._reader.prepared(tenant, deck.sha256, File(path, NAME, limits), deck.format)
+            drawn = in_process(NAME, limits, pages.previews, file, deck.format, positions, PIXELS)
+            return [jpeg async for jpeg in drawn]
 
 
 def _live_deck(tx: Transaction, tenant: str, job_id: str) -> DeckFile | None:
