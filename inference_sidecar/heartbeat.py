@@ -1,5 +1,6 @@
 """Signs of life from each model. Triton reports a dead or stuck Python model as ready."""
 
+import fcntl
 import os
 import threading
 import time
@@ -20,7 +21,9 @@ class Heartbeat:
         self._on_idle = on_idle
         if directory := os.environ.get(DIRECTORY_VARIABLE):
             file = Path(directory, model)
-            file.touch()
+            self._lock = file.open("wb", buffering=0)  # it ends with this process, however that ends
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+            self._lock.write(b"locked")
             threading.Thread(target=self._beat, args=(file,), daemon=True).start()
 
     def _beat(self, file: Path) -> None:
@@ -37,4 +40,14 @@ class Heartbeat:
 
 
 def silent_models(directory: Path, seconds: float) -> list[str]:
-    return [file.name for file in directory.iterdir() if time.time() - file.stat().st_mtime > seconds]
+    files = directory.iterdir()
+    return [file.name for file in files if time.time() - file.stat().st_mtime > seconds or _has_died(file)]
+
+
+def _has_died(file: Path) -> bool:
+    with file.open("rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return bool(lock.read())

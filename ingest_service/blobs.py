@@ -1,10 +1,11 @@
 """Users' files by tenant and content hash, in a folder or on S3."""
 
 import hashlib
+import logging
 import os
 import uuid
 from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -14,7 +15,7 @@ import obstore
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, from_url
 
-from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.errors import IngestError, LedgerUnavailable, Reason
 from ingest_service.domain.job import Source
 from ingest_service.ledger import artifacts
 from ingest_service.ledger.database import Ledger
@@ -24,8 +25,15 @@ from ingest_service.tasks import blocking
 if TYPE_CHECKING:
     from obstore import GetOptions
 
+logger = logging.getLogger(__name__)
+
 FORMAT_FOLDER = "v1"
+HASHED_AT_ONCE = 4 * MIB
 RETRY_SECONDS = 15  # for a store that does not answer
+
+
+class _Damaged(Exception):
+    """A stored file is missing, or has another hash."""
 
 
 class Blobs:
@@ -34,6 +42,7 @@ class Blobs:
         self._ledger = ledger
         self._scratch = scratch
         self._max_mib = settings.max_source_mib
+        self._max_tenant_bytes = settings.max_tenant_bytes
         self._folder = None if "://" in location else Path(location).resolve()
         with _store_errors():
             self._store = (
@@ -44,15 +53,16 @@ class Blobs:
 
     async def identity(self) -> str:
         """Return a random name, by which replicas can tell that they share this store."""
-        with _store_errors():
-            try:
-                found = await obstore.get_async(self._store, "identity")
-            except FileNotFoundError:
-                with suppress(obstore.exceptions.AlreadyExistsError):
-                    name = uuid.uuid4().hex.encode()
-                    await obstore.put_async(self._store, "identity", name, mode="create")
-                found = await obstore.get_async(self._store, "identity")
+        while (found := await self._identity_or_none()) is None:
+            with _store_errors(), suppress(obstore.exceptions.AlreadyExistsError):
+                await obstore.put_async(self._store, "identity", uuid.uuid4().hex.encode(), mode="create")
+        return found
+
+    async def _identity_or_none(self) -> str | None:
+        with _store_errors(), suppress(FileNotFoundError):
+            found = await obstore.get_async(self._store, "identity")
             return bytes(await found.bytes_async()).decode()
+        return None
 
     async def put(self, tenant: str, pieces: AsyncIterable[bytes]) -> tuple[str, int]:
         """Store a file. Return its hash and size."""
@@ -69,15 +79,32 @@ class Blobs:
                 size += len(piece)
                 self.check_size(size)
                 await blocking(append, file, piece)
-            key = artifacts.key_for(tenant, digest.hexdigest())
-            # A fresh name each time, so that removing an expired copy cannot hit this one.
-            name = f"{FORMAT_FOLDER}/{uuid.uuid4().hex}"
-            if await self._ledger.write(artifacts.begin_upload, key, name):
-                await obstore.put_async(self._store, name, Path(file.name), max_concurrency=4)
-                if self._folder:
-                    await blocking(_flush_to_disk, self._folder / name)
-                await self._ledger.write(artifacts.finish_upload, key, name)
-        return digest.hexdigest(), size
+            sha256 = digest.hexdigest()
+            key = artifacts.key_for(tenant, sha256)
+            stored = await self._ledger.write(artifacts.renew_blob, key)
+            if not (stored and await self._is_intact(stored, sha256)):
+                await self._store_file(tenant, key, Path(file.name), size)
+        return sha256, size
+
+    async def _is_intact(self, name: str, sha256: str) -> bool:
+        with suppress(_Damaged):
+            async with self._verified(name, sha256):
+                return True
+        return False
+
+    async def _store_file(self, tenant: str, key: str, path: Path, size: int) -> None:
+        # A fresh name each time, so that removing an expired copy cannot hit this one.
+        name = f"{FORMAT_FOLDER}/{uuid.uuid4().hex}"
+        await self._ledger.write(artifacts.begin_upload, tenant, name, size, self._max_tenant_bytes)
+        try:
+            await obstore.put_async(self._store, name, path, max_concurrency=4)
+            if self._folder:
+                await blocking(_flush_to_disk, self._folder / name)
+        except BaseException:
+            with suppress(LedgerUnavailable):  # then it counts as the tenant's for a day
+                await self._ledger.write(artifacts.abandon_blob, name)
+            raise
+        await self._ledger.write(artifacts.finish_upload, key, name)
 
     def check_size(self, size: int) -> None:
         if size > self._max_mib * MIB:
@@ -89,11 +116,35 @@ class Blobs:
 
     @asynccontextmanager
     async def local_file(self, tenant: str, source: Source) -> AsyncIterator[Path]:
-        """Yield a path at which the stored file can be read for as long as the block lasts."""
+        """Yield a path at which the stored file can be read for as long as the block lasts.
+
+        Its hash is checked first, so that a damaged copy is never read as the lecturer's words.
+        """
         name = await self._ledger.read(artifacts.blob_name, artifacts.key_for(tenant, source.sha256))
         if name is None:
             raise missing(source.name)
-        async with self._local(name) as path:
+        try:
+            async with self._verified(name, source.sha256) as path:
+                yield path
+        except _Damaged:
+            message = f"The stored copy of {source.name} was damaged or lost. Upload it again."
+            raise IngestError(Reason.SOURCE_NOT_FOUND, message) from None
+
+    @asynccontextmanager
+    async def _verified(self, name: str, sha256: str) -> AsyncIterator[Path]:
+        """Yield a stored file. If it is not what it was, give it up, so that an upload can replace it."""
+        async with AsyncExitStack() as stack:
+            with _store_errors():
+                try:
+                    path = await stack.enter_async_context(self._local(name))
+                    is_intact = await _hash_of(path) == sha256
+                except FileNotFoundError:
+                    is_intact = False
+            if not is_intact:
+                if await self._identity_or_none():  # or the whole store is away, as an unmounted disk is
+                    logger.warning("The stored file %s is damaged or lost", name)
+                    await self._ledger.write(artifacts.abandon_blob, name)
+                raise _Damaged
             yield path
 
     async def unnamed_hashes(self, tenant: str, job_id: str, named: Collection[str]) -> AsyncIterator[str]:
@@ -101,9 +152,9 @@ class Blobs:
         known = {artifacts.key_for(tenant, sha256) for sha256 in named}
         for key, name in await self._ledger.read(artifacts.blobs_of, job_id):
             if key not in known:
-                async with self._local(name) as path:
-                    with _store_errors():
-                        sha256 = await blocking(_hash_of, path)
+                with _store_errors():
+                    async with self._local(name) as path:
+                        sha256 = await _hash_of(path)
                 yield sha256
 
     @asynccontextmanager
@@ -112,9 +163,8 @@ class Blobs:
             yield self._folder / name
             return
         with NamedTemporaryFile(dir=self._scratch) as file:
-            with _store_errors():
-                await self._download(name, file)
-                file.flush()
+            await self._download(name, file)
+            file.flush()
             yield Path(file.name)
 
     async def _download(self, name: str, file: IO[bytes]) -> None:
@@ -134,6 +184,14 @@ class Blobs:
                 if file.tell() == offset:
                     raise
 
+    async def measure_old_files(self) -> None:
+        """Record the sizes that earlier releases did not, so that those files count for their tenants."""
+        for name in await self._ledger.read(artifacts.unmeasured_blobs):
+            size = 0
+            with _store_errors(), suppress(FileNotFoundError):
+                size = (await obstore.head_async(self._store, name))["size"]
+            await self._ledger.write(artifacts.set_blob_size, name, size)
+
     async def remove_abandoned(self) -> None:
         for name in await self._ledger.read(artifacts.abandoned_blobs):
             with _store_errors(), suppress(FileNotFoundError):
@@ -145,9 +203,18 @@ def missing(name: str) -> IngestError:
     return IngestError(Reason.SOURCE_NOT_FOUND, f"{name} is not stored for this base URL. Upload it again.")
 
 
-def _hash_of(path: Path) -> str:
+async def _hash_of(path: Path) -> str:
+    """Hash a file piece by piece, so that a superseded job need not finish a large one."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+
+        def add_piece() -> int:
+            digest.update(piece := file.read(HASHED_AT_ONCE))
+            return len(piece)
+
+        while await blocking(add_piece) == HASHED_AT_ONCE:
+            pass
+    return digest.hexdigest()
 
 
 def _flush_to_disk(path: Path) -> None:

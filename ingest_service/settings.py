@@ -134,6 +134,7 @@ class Settings(BaseSettings):
     slots: PositiveInt = Field(2, description="Jobs that a worker runs at once; the same on all")
     max_queued: PositiveInt = Field(20_000, description="Jobs that one tenant may have waiting")
     max_source_mib: PositiveInt = Field(8192, description="Size of one file")
+    max_tenant_gib: PositiveFloat = Field(1000, description="Size of all that one tenant stores")
     max_job_mib: PositiveInt = Field(512, description="Size of a job from Artemis, with its PDF in base64")
     max_pages: PositiveInt = Field(2000, description="Pages of one deck")
     max_hours: PositiveFloat = Field(12, description="Length of one recording")
@@ -143,7 +144,8 @@ class Settings(BaseSettings):
     search_cache_mib: PositiveInt = Field(512, description="Memory for each of search's two caches")
     allowed_hosts: list[str] = Field([], description="JSON list of private hosts that links may reach")
 
-    job_seconds: PositiveFloat = Field(6 * 3600, description="A job's deadline, from its start")
+    job_seconds: PositiveFloat = Field(6 * 3600, description="Time that a job may spend running")
+    upload_seconds: PositiveFloat = Field(60, description="Time in which an upload must bring 64 KiB more")
     read_seconds: PositiveInt = Field(30, description="Time to open a file, or to read one page")
     publish_seconds: PositiveFloat = Field(60, description="Time for one try at writing the index")
     store_wait_seconds: PositiveFloat = Field(30, description="Time a job retries a failing store")
@@ -161,6 +163,10 @@ class Settings(BaseSettings):
     @property
     def endpoints(self) -> dict[Model, Endpoint]:
         return {model: found for model in Model if (found := getattr(self, f"{model}_endpoint", None))}
+
+    @property
+    def max_tenant_bytes(self) -> int:
+        return int(self.max_tenant_gib * 1024 * MIB)
 
     @property
     def needs_sidecar(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 from google.protobuf import json_format
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from ingest_service.domain import paging
 from ingest_service.domain.edits import FaqWrite
 from ingest_service.domain.errors import invalid
 from ingest_service.domain.job import Order, Source, Urgency
@@ -59,6 +60,8 @@ def order(request: pb.IngestLectureRequest, urgency: Urgency) -> Order:
         urgency=urgency,
         request_id=text("request_id", request.request_id, MAX_REQUEST_ID),
         revision=request.revision if request.HasField("revision") else None,
+        ticket=count("ticket", request.ticket, default=0, most=paging.LARGEST),
+        needs_unused_unit=request.only_if_unused,
         force=request.force,
         fingerprint=text("fingerprint", request.fingerprint),
         metadata=metadata(request.metadata),

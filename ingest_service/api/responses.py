@@ -32,6 +32,7 @@ def job(value: Job, events: Sequence[HistoryEntry] = ()) -> pb.Job:
         ],
         unchanged=report.unchanged,
         warnings=report.warnings,
+        replaces=[pb.Job.Replaced(**asdict(it)) for it in value.order.replaces],
         create_time=_time(value.created_at),
         start_time=_time(value.started_at),
         end_time=_time(value.ended_at),
@@ -62,6 +63,7 @@ def entry(record: UnitRecord) -> pb.ListUnitsResponse.Entry:
         job_id=record.live_job,
         unfinished_job_id=record.owner,
         outdated=record.is_outdated,
+        source_names=record.source_names,
     )
 
 

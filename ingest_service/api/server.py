@@ -23,6 +23,7 @@ MAX_MESSAGE_BYTES = 64 * MIB
 GRACE_SECONDS = 2
 OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.keepalive_time_ms", 60_000),  # so that a caller who has vanished does not keep its half a message
     ("grpc.so_reuseport", 0),  # or a second server would silently take half of this port's calls
 ]
 

@@ -23,6 +23,7 @@ from ingest_service.observe import metrics, traces
 from ingest_service.search.searcher import Searcher
 from ingest_service.security.access import Caller, RateLimiter, authorised
 from ingest_service.settings import Credential
+from ingest_service.uploads import steady
 from lecture_ingest.v1 import ingest_pb2 as pb
 from lecture_ingest.v1.ingest_pb2_grpc import IngestServiceServicer
 
@@ -33,6 +34,7 @@ logger = logging.getLogger(__name__)
 class Servicer(IngestServiceServicer):
     credentials: Sequence[Credential]
     rates: RateLimiter
+    upload_seconds: float
     admission: Admission
     blobs: Blobs
     records: JobRecords
@@ -67,16 +69,21 @@ class Servicer(IngestServiceServicer):
     async def UploadSource(
         self, request_iterator: AsyncIterator[pb.UploadSourceRequest], context: Context
     ) -> pb.UploadSourceResponse:
-        first = await anext(request_iterator, pb.UploadSourceRequest())
+        messages = steady(request_iterator, self.upload_seconds, lambda message: len(message.content))
+        try:
+            first = await anext(messages, pb.UploadSourceRequest())
+        except IngestError as error:
+            await abort(context, error.failure)
 
         async def pieces() -> AsyncIterator[bytes]:
             yield first.content
-            async for request in request_iterator:
+            async for request in messages:
                 yield request.content
 
         async with self._call("UploadSource", context, first.base_url) as tenant:
+            ticket = await self.admission.take_ticket()
             sha256, size = await self.blobs.put(tenant, pieces())
-            return pb.UploadSourceResponse(sha256=sha256, size_bytes=size)
+            return pb.UploadSourceResponse(sha256=sha256, size_bytes=size, ticket=ticket)
 
     async def GetJob(self, request: pb.GetJobRequest, context: Context) -> pb.Job:
         async with self._call("GetJob", context, request.base_url) as tenant:

@@ -12,6 +12,8 @@ from sqlalchemy import URL
 from ingest_service.domain.errors import invalid
 from ingest_service.settings import Settings
 
+RESERVE = "reserve"
+
 
 def ledger_url(settings: Settings) -> str:
     if settings.ledger_url:
@@ -34,6 +36,7 @@ def process_folder(settings: Settings, shared: bool, kind: str = "processes") ->
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 continue
+            (folder / RESERVE).unlink(missing_ok=True)  # after a crash on a full disk, starting needs it
             shutil.rmtree(folder / "scratch", ignore_errors=True)
             (folder / "scratch").mkdir()
             yield folder

@@ -30,7 +30,7 @@ def _from_ledger(tx: Transaction, settings: Settings) -> list[GaugeMetricFamily]
     for state, backlog in backlogs.items():
         by_state.add_metric([state], backlog.jobs)
     # A job that was failed for its deadline counts for as long as it holds its slot.
-    overdue = [job for job in jobs.in_slots(tx) if (job.started_at or tx.now) < tx.now - settings.job_seconds]
+    overdue = [job for job in jobs.in_slots(tx) if (job.deadline_at or tx.now) < tx.now]
     values = [
         ("backlog_pages", "Pages that the models have yet to do", sum(it.pages for it in backlogs.values())),
         (

@@ -51,7 +51,11 @@ class Replica:
     def serving_http(self, port: int) -> AbstractAsyncContextManager[str]:
         tls = self.certificate.context if self.certificate else None
         return listener.listening(
-            application(self.http_routes()), self.settings.host, port, "--http-port", tls
+            application(self.http_routes(), self.settings.upload_seconds),
+            self.settings.host,
+            port,
+            "--http-port",
+            tls,
         )
 
     def http_routes(self) -> list[BaseRoute]:
@@ -105,6 +109,7 @@ class Replica:
         return Servicer(
             credentials,
             self._rates,
+            self.settings.upload_seconds,
             service.admission,
             service.blobs,
             service.records,

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from inference_sidecar.contract import Model
-from ingest_service.app.folder import ledger_url, process_folder
+from ingest_service.app.folder import RESERVE, ledger_url, process_folder
 from ingest_service.app.models import models_for
 from ingest_service.app.stores import IndexStore, index_store
 from ingest_service.artemis.subscriber import record_callbacks
@@ -31,7 +31,8 @@ from ingest_service.jobs.visibility import HiddenSlides
 from ingest_service.jobs.worker import Worker
 from ingest_service.ledger import facts, migrations, replicas, units
 from ingest_service.ledger.database import Ledger
-from ingest_service.ledger.locks import UnitLocks
+from ingest_service.ledger.locks import UnitLocks, leading
+from ingest_service.ledger.reserve import Reserve
 from ingest_service.observe import health
 from ingest_service.pipeline.decks import Decks
 from ingest_service.pipeline.lecture import Pipeline
@@ -44,7 +45,7 @@ from ingest_service.search.candidates import Candidates
 from ingest_service.search.reranker import Reranker
 from ingest_service.search.searcher import Searcher
 from ingest_service.settings import MIB, Settings
-from ingest_service.tasks import in_background, repeat
+from ingest_service.tasks import blocking, in_background, repeat
 
 LEASE_MARGIN_SECONDS = 5
 SWEEP_SECONDS = 600
@@ -52,7 +53,13 @@ SWEEP_SECONDS = 600
 
 class Service:
     def __init__(
-        self, settings: Settings, folder: Path, ledger: Ledger, store: IndexStore, models: Models
+        self,
+        settings: Settings,
+        replica: str,
+        folder: Path,
+        ledger: Ledger,
+        store: IndexStore,
+        models: Models,
     ) -> None:
         self.settings = settings
         self.ledger = ledger
@@ -60,8 +67,9 @@ class Service:
         self.shared = shared = store.shared
         self.inventory = store.inventory
         self.models = models
-        self.replica = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
+        self.replica = replica
         self.scratch = folder / "scratch"
+        self.reserve = Reserve(folder / RESERVE)
         self.blobs = Blobs(settings, ledger, self.scratch)
         self.locks = locks = UnitLocks(ledger, self.replica, settings.publish_seconds + LEASE_MARGIN_SECONDS)
         self.queue = queue = Queue(ledger)
@@ -77,7 +85,7 @@ class Service:
             )
         )
         self.embedder = embedder = Embedder(models, index, shared)
-        self.publisher = publisher = Publisher(index, shared, settings.publish_seconds)
+        self.publisher = publisher = Publisher(index, shared, settings)
         self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)
         self.pictures = Pictures(ledger, self.blobs, reader)
         self.catalog = UnitCatalog(ledger)
@@ -100,6 +108,7 @@ class Service:
             self.records,
             self.retention,
             hidden,
+            self.reserve,
             retry_seconds,
         )
         ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, hidden, retry_seconds)
@@ -140,7 +149,13 @@ class Service:
             if works:
                 stack.push_async_callback(self.worker.drain)  # jobs that began as DBOS stopped
                 await stack.enter_async_context(self.queue.served_by(self.replica, self.worker.run_unit))
+                await stack.enter_async_context(in_background(repeat(self.worker.serve_extra_slot, pause)))
                 stack.push_async_callback(self.worker.drain)
+            if not (ledger.is_postgres and settings.weaviate_url):
+                stack.callback(self.reserve.release)
+                await blocking(self.reserve.refill)
+                refill = partial(blocking, self.reserve.refill)
+                await stack.enter_async_context(in_background(repeat(refill, health.PAUSE_SECONDS)))
             await self.health.check()
             loops = (
                 repeat(self.health.check, health.PAUSE_SECONDS),
@@ -186,5 +201,7 @@ async def assembled(settings: Settings) -> AsyncIterator[Service]:
         store = index_store(settings, ledger)
         stack.push_async_callback(store.index.close)
         await store.index.open()
-        models = await stack.enter_async_context(models_for(settings, folder))
-        yield Service(settings, folder, ledger, store, models)
+        replica = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
+        isolation = partial(leading, ledger, "suspect inputs", replica)
+        models = await stack.enter_async_context(models_for(settings, folder, isolation))
+        yield Service(settings, replica, folder, ledger, store, models)

@@ -52,6 +52,9 @@ class Intake:
                 "or raise LECTURE_INGEST_MAX_JOB_MIB.",
             )
 
+    async def take_ticket(self) -> int:
+        return await self._admission.take_ticket()
+
     @asynccontextmanager
     async def unpacked(
         self, body: AsyncIterable[bytes], claimed: int = 0
@@ -82,7 +85,7 @@ class Intake:
             if model in self._settings.endpoints:
                 (await self._models.card(model)).require_allowed(settings.is_local_only)
 
-    async def accept(self, unpacked: Unpacked, is_leased: bool) -> None:
+    async def accept(self, unpacked: Unpacked, is_leased: bool, ticket: int = 0) -> None:
         """Submit the job. Its run then hears the outcome by callback, also if the job cannot start."""
         settings, unit = unpacked.job.settings, unpacked.job.pyris_lecture_unit
         wants_transcript = bool(unit.video_link) and not unpacked.is_aligned
@@ -93,6 +96,7 @@ class Intake:
             unit.key(settings.artemis_base_url),
             urgency=Urgency.FIRST,
             request_id=f"artemis {unpacked.digest}",
+            ticket=ticket,
             force=unit.force_reingest,
             fingerprint=unit.content_fingerprint,
             metadata=unit.metadata,

@@ -89,12 +89,13 @@ class Webhooks:
 
     async def ingest(self, request: Request, allowed: Allowed) -> Response:
         self._intake.check_size(int(request.headers.get("Content-Length", 0)))
+        ticket = await self._intake.take_ticket()  # a large deck must not overtake a later, small one
         async with self._intake.unpacked(request.stream()) as (unpacked,):
             if isinstance(unpacked, Malformed):
                 raise HttpError(422, {"detail": unpacked.problems})
             settings = _checked(unpacked.job.settings, allowed, "advanced")
             await self._intake.check_models(settings, unpacked)
-            await self._intake.accept(unpacked, is_leased=False)
+            await self._intake.accept(unpacked, is_leased=False, ticket=ticket)
         return Response(status_code=ACCEPTED)
 
     async def delete(self, request: Request, allowed: Allowed) -> Response:

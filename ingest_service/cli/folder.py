@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -12,13 +11,13 @@ from pathlib import Path
 from ingest_service.cli import text
 from ingest_service.cli.bars import Bars
 from ingest_service.cli.client import Client, Refusal
+from ingest_service.cli.naming import DECKS, normalised
 from ingest_service.cli.upload import request_for
 from ingest_service.cli.watch import cancelled_on_interrupt, follow_all, job_or_refusal
 from ingest_service.domain.unit import unused_ids
 from lecture_ingest.v1 import ingest_pb2 as pb
 
 # A unit takes the first of each kind that has its name. Other documents may be marks or solutions.
-DECKS = (".pdf", ".pptx", ".ppt", ".odp")
 RECORDINGS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".m4a", ".mp3", ".wav", ".flac", ".ogg", ".opus")
 TRANSCRIPTS = (".vtt", ".srt")
 UNSEEN = (".", "~$", "__MACOSX")  # hidden files, and Office's locks
@@ -39,7 +38,9 @@ def ingest_folder(client: Client) -> int:
         for name, files in decks.items():
             unit = pb.UnitKey(**client.place)
             unit.unit_id = known.get(name) or next(free)
-            jobs[name] = job_or_refusal(client, unit, partial(_submit, client, files, unit.unit_id, name))
+            jobs[name] = job_or_refusal(
+                client, unit, partial(_submit, client, files, unit.unit_id, name, name not in known)
+            )
         return follow_all(client, jobs, "decks", "ingested")
 
 
@@ -52,7 +53,7 @@ def _decks_in(folder: Path) -> Iterator[tuple[str, list[Path]]]:
         folders[:] = [name for name in folders if not name.startswith(UNSEEN)]
         for path in (Path(parent, name) for name in sorted(files) if not name.startswith(UNSEEN)):
             name = path.relative_to(folder.parent).with_suffix("").as_posix()
-            by_name[text.plain(unicodedata.normalize("NFC", name))].append(path)
+            by_name[normalised(name)].append(path)
     for name in sorted(
         by_name, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower())
     ):
@@ -76,9 +77,10 @@ def _skip(path: Path | str, why: str | None) -> None:
     print(text.plain(f"Skipped {os.path.relpath(path)}: {why}."), file=sys.stderr)
 
 
-def _submit(client: Client, files: list[Path], unit: int, name: str) -> pb.Job:
+def _submit(client: Client, files: list[Path], unit: int, name: str, is_new: bool) -> pb.Job:
     with Bars(visible=not client.options.json, transient=True) as bars:
         request = request_for(client, map(str, files), unit, name, bars)
+    request.only_if_unused = is_new
     return client.call(
         "SubmitLecture", pb.SubmitLectureRequest(lecture=request, backlog=client.options.backlog)
     )

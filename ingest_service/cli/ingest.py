@@ -2,10 +2,12 @@
 
 import os
 from argparse import Namespace
+from functools import partial
 
 from ingest_service.cli.bars import Bars
 from ingest_service.cli.client import Client, run_command
 from ingest_service.cli.folder import ingest_folder
+from ingest_service.cli.naming import submit_to_chosen_unit
 from ingest_service.cli.upload import request_for
 from ingest_service.cli.watch import ACCEPTED, follow_cancellably, report
 from lecture_ingest.v1 import ingest_pb2 as pb
@@ -18,8 +20,14 @@ def run(options: Namespace) -> int:
 def ingest(client: Client) -> int:
     options = client.options
     with Bars(visible=not options.json) as bars:
-        unit = 1 if options.unit is None else options.unit
-        request = request_for(client, options.sources, unit, options.name, bars)
+        request = request_for(client, options.sources, options.unit or 0, options.name, bars)
+    if options.unit is None:
+        return submit_to_chosen_unit(client, request, partial(_submit, client, request))
+    return _submit(client, request)
+
+
+def _submit(client: Client, request: pb.IngestLectureRequest) -> int:
+    options = client.options
     if options.detach or options.backlog:
         job = client.call("SubmitLecture", pb.SubmitLectureRequest(lecture=request, backlog=options.backlog))
         if options.detach:

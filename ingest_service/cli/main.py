@@ -65,6 +65,8 @@ def _parser() -> argparse.ArgumentParser:
         )
         for flag in ("course", "lecture", "unit"):
             text = f"the {flag}'s id (default: {ids or 'any'})"
+            if (name, flag) == ("ingest", "unit"):
+                text = "the unit's id (default: the one named like the file, or else a new one)"
             sub.add_argument(f"--{flag}", type=_whole_number, default=ids, metavar="N", help=text)
         sub.add_argument("--json", action="store_true", help="print the final message as JSON")
         return sub
@@ -98,7 +100,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a deck or document, a recording, a transcript; or one folder",
     )
     ingest.add_argument("--name", default="", help="the unit's name")
-    ingest.set_defaults(unit=None)  # a folder takes none
+    ingest.set_defaults(unit=None)  # it is then chosen by name
     ingest.add_argument("--notes", action="store_true", help="also index speaker notes, for students to find")
     ingest.add_argument("--detach", action="store_true", help="queue the job and return at once")
     ingest.add_argument("--backlog", action="store_true", help="queue the job behind fresh uploads")
@@ -161,11 +163,14 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    # Inside an import, KeyboardInterrupt can turn into any error. There is nothing to clean up yet.
+    handler = signal.signal(signal.SIGINT, lambda *_: os._exit(128 + signal.SIGINT))
     options = _parser().parse_args()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     module = importlib.import_module(f"ingest_service.cli.{options.module}")
     try:
+        signal.signal(signal.SIGINT, handler)
         sys.exit(module.run(options))
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

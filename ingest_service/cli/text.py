@@ -33,7 +33,14 @@ def outcome(job: pb.Job) -> str:
     else:
         detail = f"{counters.model_calls} model calls, {counters.reused} results reused"
     head = f"{pb.Job.State.Name(job.state)}{job.id and f' job {job.id}'} for {_unit(job.unit)}: {detail}"
-    return "\n".join([head, *(f"Warning: {warning}" for warning in job.warnings)])
+    return "\n".join([head, *_replaced(job), *(f"Warning: {warning}" for warning in job.warnings)])
+
+
+def _replaced(job: pb.Job) -> list[str]:
+    if job.unchanged or job.state not in (pb.Job.QUEUED, pb.Job.RUNNING, pb.Job.SUCCEEDED):
+        return []
+    verb = "Replaced" if job.state == pb.Job.SUCCEEDED else "Replaces"
+    return [f"{verb} {', '.join(it.source_names)} (job {it.job_id})." for it in job.replaces]
 
 
 def job_details(job: pb.Job) -> str:

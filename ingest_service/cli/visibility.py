@@ -39,7 +39,7 @@ def release(client: Client) -> int:
 def _pages(arguments: list[str]) -> list[int]:
     """Parse pages such as `3`, `5-7` and `3,5`."""
     pages: list[int] = []
-    for part in ",".join(it.strip(", ") for it in arguments).split(","):
+    for part in (part for it in arguments for part in it.strip(", ").split(",")):
         first, last = part.partition("-")[::2] if "-" in part else (part, part)
         if not (first.isdecimal() and last.isdecimal() and 0 < int(first) <= int(last) <= MAX_PAGE):
             raise Refusal("INVALID_REQUEST", f"{part!r} is not a page or a range of pages, such as 3 or 5-7.")

@@ -20,7 +20,7 @@ from lecture_ingest.v1 import ingest_pb2 as pb
 
 COMMAND = str(Path(sys.executable).with_name("lecture-ingest"))
 # A course of its own, so that the demo never replaces a user's unit.
-COURSE = ["--course", "9999"]
+UNIT = ["--course", "9999", "--unit", "1"]
 
 
 def run(*arguments: str, quietly: bool = False) -> str:
@@ -84,26 +84,26 @@ def main(files: list[str], folder: Path) -> None:
         queries = queries if any(queries) else ["When is the exam?", "Why is a tree so shallow?"]
     with service() as target:
         os.environ.update(LECTURE_INGEST_TARGET=target, LECTURE_INGEST_BASE_URL=defaults.BASE_URL)
-        run("delete", "--purge", *COURSE, quietly=True)  # an earlier demo's results would leave no work
+        run("delete", "--purge", *UNIT, quietly=True)  # an earlier demo's results would leave no work
 
         print("\n1. An instructor uploads a lecture.")
-        job = json_format.Parse(run("ingest", *first, *COURSE, "--detach", "--json", quietly=True), pb.Job())
+        job = json_format.Parse(run("ingest", *first, *UNIT, "--detach", "--json", quietly=True), pb.Job())
         wait_for_some_work(target, job.id)
 
         print("\n2. A newer upload arrives in mid-run. It stops the first job and inherits its results.")
-        run("ingest", *second, *COURSE)
+        run("ingest", *second, *UNIT)
         run("jobs", job.id)
 
         print("\n3. Students search it.")
         if not any(queries):
-            unit = json_format.Parse(run("show", *COURSE, "--json", quietly=True), pb.Unit())
+            unit = json_format.Parse(run("show", *UNIT, "--json", quietly=True), pb.Unit())
             texts = [part.text for parts in (unit.pages, unit.transcript) for part in parts if part.text]
             queries = [texts[len(texts) // 2].splitlines()[0] if texts else "picture"]
         for query in queries:
-            run("search", *COURSE, "--limit", "3", "--", query)
+            run("search", *UNIT, "--limit", "3", "--", query)
 
         print("\n4. The same upload again costs nothing.")
-        run("ingest", *second, *COURSE)
+        run("ingest", *second, *UNIT)
     print(f"\nThe lecture is kept. To see it, start `{os.path.relpath(COMMAND)} serve`,")
     print(f"and open http://127.0.0.1:{defaults.HTTP_PORT} in a browser.")
 

@@ -42,6 +42,14 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Replaced:
+    """What a unit held, or was about to hold, when a job was accepted."""
+
+    job_id: str
+    source_names: list[str]
+
+
+@dataclass(frozen=True)
 class Order:
     """What a caller asked a job to do."""
 
@@ -50,6 +58,8 @@ class Order:
     urgency: Urgency = Urgency.NOW
     request_id: str = ""
     revision: int | None = None
+    ticket: int = 0  # taken when its upload began; without one, it takes its place on acceptance
+    needs_unused_unit: bool = False
     force: bool = False
     fingerprint: str = ""
     metadata: Metadata = field(default_factory=Metadata)
@@ -59,6 +69,7 @@ class Order:
     is_local_only: bool = False  # nothing of it may reach an endpoint that is not marked local
     is_reread: bool = False  # it reads the unit's stored deck again, and keeps its stored transcript
     trace: str = ""  # the caller's W3C traceparent
+    replaces: list[Replaced] = field(default_factory=list)  # filled in on acceptance
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class Job:
     crashes: int
     created_at: float
     started_at: float | None
+    deadline_at: float | None
     ended_at: float | None
 
     @property

@@ -242,6 +242,11 @@ class Content:
     lecture: Lecture
     vectors: bytes
 
+    @property
+    def size(self) -> int:
+        """Estimate the bytes that the ledger needs for it. Its text is there as pages and as passages."""
+        return len(self.vectors) + 2 * sum(len(passage.text) for passage in self.lecture.passages)
+
     def vector(self, position: int) -> bytes:
         size = len(self.vectors) // len(self.lecture.passages)
         return self.vectors[position * size : (position + 1) * size]

@@ -16,6 +16,8 @@ STAGES = {
     "embed": "passages",
     "publish": "passages",
 }
+# A job with more sound than this left to transcribe is long, and short ones need not wait for it.
+LONG_AUDIO_SECONDS = 120
 
 
 @dataclass
@@ -41,6 +43,10 @@ class Size:
 
     pages: int = 0
     audio_seconds: int = 0
+
+    @property
+    def is_long(self) -> bool:
+        return self.audio_seconds > LONG_AUDIO_SECONDS
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,7 @@ class Report:
     size: Size = Size()
     deck: DeckFile | None = None
     stages: dict[str, Progress] = field(default_factory=dict)
+    seconds_run: float = 0  # by attempts that have ended in good order
     model_calls: int = 0
     reused: int = 0
     inputs: dict[str, Inputs] = field(default_factory=dict)  # by model, in the latest attempt

@@ -38,6 +38,7 @@ NO_SUCH_NAME = (socket.EAI_NONAME, socket.EAI_NODATA)
 class Sidecar:
     client: InferenceServerClient
     is_ready: bool = False
+    is_reserved: bool = False  # for one call alone. Only urgent ones may join it
     calls: Counter[tuple[Model, bool]] = field(default_factory=Counter)  # by model and urgency
     identities: dict[Model, str] = field(default_factory=dict)  # as it last named them
 
@@ -73,10 +74,12 @@ class Pool:
         is_alone = model is Model.EMBED and bool(identity) and not urgent
 
         def choice() -> Sidecar | None:
-            able = [it for it in self.ready if not identity or it.identities.get(model, identity) == identity]
-            if not able:
-                raise ModelReplaced(FAILURES[model], f"The {model} model was replaced meanwhile. Try again.")
-            free = [it for it in able if not (is_alone and it.calls[model, False])]
+            able = self._able(model, identity)
+            free = [
+                it
+                for it in able
+                if not (is_alone and it.calls[model, False]) and (urgent or not it.is_reserved)
+            ]
             random.shuffle(free)  # other replicas choose too
             return min(free, key=lambda it: (it.calls[model, urgent], it.calls.total()), default=None)
 
@@ -89,6 +92,28 @@ class Pool:
             sidecar.calls[model, urgent] -= 1
             self._notify()
 
+    @asynccontextmanager
+    async def reserved(self, model: Model, identity: str | None) -> AsyncIterator[Sidecar]:
+        """Yield a sidecar on which this replica's other jobs have no call. One caller at a time may ask."""
+
+        def least_busy() -> Sidecar:
+            return min(self._able(model, identity), key=lambda it: it.calls.total())
+
+        while True:
+            sidecar = await self._until(least_busy, self._wait_seconds)
+            sidecar.is_reserved = True
+            sidecar.calls[model, False] += 1
+            try:
+                while sum(count for (_, urgent), count in sidecar.calls.items() if not urgent) > 1:
+                    await self._changed.wait()
+                if sidecar.is_ready:  # or one of those calls took it down
+                    yield sidecar
+                    return
+            finally:
+                sidecar.is_reserved = False
+                sidecar.calls[model, False] -= 1
+                self._notify()
+
     def mark(self, sidecar: Sidecar, is_ready: bool) -> None:
         if sidecar.is_ready != is_ready:
             sidecar.is_ready, sidecar.identities = is_ready, {}
@@ -99,6 +124,12 @@ class Pool:
             Reason.SIDECAR_UNAVAILABLE,
             f"No sidecar answers at {', '.join(self._listed)}. Run `lecture-ingest doctor`, then try again.",
         )
+
+    def _able(self, model: Model, identity: str | None) -> list[Sidecar]:
+        able = [it for it in self.ready if not identity or it.identities.get(model, identity) == identity]
+        if not able:
+            raise ModelReplaced(FAILURES[model], f"The {model} model was replaced meanwhile. Try again.")
+        return able
 
     async def _until(self, choice: Callable[[], Sidecar | None], patience: float) -> Sidecar:
         while True:

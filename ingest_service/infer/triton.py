@@ -1,6 +1,11 @@
 """Models in Triton servers."""
 
+import asyncio
+import math
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,8 +27,15 @@ T = TypeVar("T")
 OUTAGES = {str(StatusCode.UNAVAILABLE), str(StatusCode.CANCELLED), SLOW}
 NO_SUCH_MODEL = str(StatusCode.NOT_FOUND)
 CALL_SECONDS = 900
-# An input that kills its sidecar must not go on doing so until the job's deadline.
-MOST_OUTAGES = 10
+DEAD_MODEL = re.compile("Stub process .* is not healthy")  # Triton has no status code for this
+# A call that has lost this many sidecars goes on alone. If it loses as many again, its job fails.
+LOSSES = 2
+
+Isolation = Callable[[], AbstractAsyncContextManager[object]]
+
+
+class _KeepsCrashing(Exception):
+    pass
 
 
 def card_from(model: Model, config: Any) -> ModelCard:
@@ -32,8 +44,11 @@ def card_from(model: Model, config: Any) -> ModelCard:
 
 
 class Triton(Models):
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, isolation: Isolation = nullcontext) -> None:
+        """`isolation` keeps other replicas from trying a suspect input while this one does."""
         self.pool = pool
+        self._isolation = isolation
+        self._one_suspect = asyncio.Lock()
 
     def hosts(self, model: Model) -> int:
         return len(self.pool.ready)
@@ -101,24 +116,25 @@ class Triton(Models):
 
         `ask` returns None if another model answered, as happens during an upgrade.
         """
-        outages = 0
 
         async def ask_until_one_answers() -> T:
-            nonlocal outages
-            while True:  # no pause: the pool waits until another sidecar is ready
-                try:
-                    async with self.pool.borrowed(model, identity, urgent) as sidecar:
-                        if (answer := await ask(sidecar)) is not None:
-                            return answer
-                except InferenceServerException as error:
-                    if error.status() in OUTAGES:
-                        if (outages := outages + 1) >= MOST_OUTAGES or (urgent and error.status() == SLOW):
-                            raise self.pool.unavailable() from error
-                        self.pool.mark(sidecar, is_ready=False)
-                    elif error.status() == NO_SUCH_MODEL and identity:  # as during an upgrade that drops it
-                        sidecar.identities[model] = ""
-                    else:
-                        raise
+            borrow = partial(self.pool.borrowed, model, identity, urgent)
+            with suppress(_KeepsCrashing):
+                # A call that brings no input cannot be what crashes a sidecar.
+                most = LOSSES if identity or urgent else math.inf
+                return await self._ask(model, identity, urgent, ask, borrow, most)
+            if urgent:
+                raise self.pool.unavailable()
+            # A crash ends every call in flight. Only by running alone can this one be found guilty.
+            with suppress(_KeepsCrashing):
+                async with self._one_suspect, self._isolation():
+                    reserve = partial(self.pool.reserved, model, identity)
+                    return await self._ask(model, identity, urgent, ask, reserve, LOSSES)
+            raise IngestError(
+                FAILURES[model],
+                f"A part of this upload keeps crashing the {model} model. Export the file again, and see the "
+                "sidecar's log.",
+            )
 
         try:
             tries = 1 if urgent else TRIES
@@ -128,3 +144,31 @@ class Triton(Models):
                 FAILURES[model],
                 f"The {model} model failed ({error.message()[:300]}). See the sidecar's log, then try again.",
             ) from error
+
+    async def _ask(
+        self,
+        model: Model,
+        identity: str | None,
+        urgent: bool,
+        ask: Callable[[Sidecar], Awaitable[T | None]],
+        borrow: Callable[[], AbstractAsyncContextManager[Sidecar]],
+        most_losses: float,
+    ) -> T:
+        """Ask one sidecar after another, until one answers or too many were lost on the way."""
+        losses = 0
+        while losses < most_losses:  # no pause: the pool waits until another sidecar is ready
+            async with borrow() as sidecar:
+                try:
+                    if (answer := await ask(sidecar)) is not None:
+                        return answer
+                except InferenceServerException as error:
+                    if urgent and error.status() == SLOW:
+                        raise self.pool.unavailable() from error
+                    if error.status() in OUTAGES or DEAD_MODEL.search(error.message()):
+                        losses += 1
+                        self.pool.mark(sidecar, is_ready=False)
+                    elif error.status() == NO_SUCH_MODEL and identity:  # as during an upgrade that drops it
+                        sidecar.identities[model] = ""
+                    else:
+                        raise
+        raise _KeepsCrashing

@@ -22,9 +22,10 @@ from ingest_service.index.shared import SharedIndex
 from ingest_service.jobs.records import JobRecords
 from ingest_service.jobs.retention import Retention
 from ingest_service.jobs.visibility import HiddenSlides, Outcome
-from ingest_service.ledger import jobs, units
+from ingest_service.ledger import jobs, tickets, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.locks import Permit, UnitLocks
+from ingest_service.ledger.reserve import Reserve
 from ingest_service.ledger.units import UnitRecord
 from ingest_service.publish.publisher import Publisher, is_index_fault
 from ingest_service.tasks import KeyedLocks
@@ -46,6 +47,7 @@ class Edits:
         records: JobRecords,
         retention: Retention,
         hidden: HiddenSlides,
+        reserve: Reserve,
         retry_seconds: float,
     ) -> None:
         self._ledger = ledger
@@ -57,6 +59,7 @@ class Edits:
         self._records = records
         self._retention = retention
         self._hidden = hidden
+        self._reserve = reserve
         self._retry_seconds = min(retry_seconds, RETRY_SECONDS)
 
     async def delete(self, unit: UnitKey, purge: bool = False) -> None:
@@ -67,6 +70,7 @@ class Edits:
 
     async def accept_deletion(self, named: Iterable[UnitKey], purge: bool = False) -> PendingEdit:
         """Cancel the units' jobs, and remove their content from the ledger and so from our readers."""
+        self._reserve.use_if_needed()
         deleted = [unit for key in named for unit in await self._matching(key)]
         for unit in deleted:
             async with self._arrivals[unit.key]:
@@ -84,6 +88,7 @@ class Edits:
             async with asyncio.timeout(APPLY_SECONDS):
                 if purge:
                     await self._retention.remove_unused()
+                    await self._ledger.erase_log()
                 for unit in edit.deleted:
                     await self._write(unit, self._publisher.reconcile, RECORDED)
                 if edit.faq:
@@ -104,6 +109,7 @@ class Edits:
         return await self._reconciled(unit)
 
     async def change_visibility(self, unit: UnitKey, change: VisibilityChange) -> tuple[UnitRecord, Outcome]:
+        self._reserve.use_if_needed()
         async with self._arrivals[unit.key]:
             outcome = await self._hidden.update(unit, change)
         return await self._reconciled(unit), outcome
@@ -141,6 +147,7 @@ class Edits:
             units.change(tx, unit, signature=signature, is_local_only=wanted.is_local_only)
 
         async def write(permit: Permit) -> None:
+            await self._publisher.require_room(permit, content)
             if await permit.fenced(claim_if_latest):
                 await self._publisher.publish(permit, content, commit)
 
@@ -167,6 +174,7 @@ def _withdraw(unit: UnitKey, purge: bool, tx: Transaction, record: UnitRecord) -
     if unit.is_faq:
         units.change(tx, unit, revision=_ticket(tx, record))
     units.withdraw(tx, unit)
+    units.change(tx, unit, ticket=tickets.take(tx))  # an upload that has begun is older than this
     tx.emit(UnitDeleted(unit))
     if purge:
         jobs.release_ended(tx, unit)

@@ -56,6 +56,7 @@ class Ingestion:
     ) -> None:
         with traces.stage(report, "publish") as progress:
             progress.total = len(content.lecture.passages)
+            await self._publisher.require_room(permit, content)
             record, old_rows = await self._publisher.list_rows(permit)
             hidden = await self._carried(job, report, content.lecture)
             if hidden:

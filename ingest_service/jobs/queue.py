@@ -84,7 +84,7 @@ class Queue:
 
     @asynccontextmanager
     async def served_by(
-        self, replica: str, run_unit: Callable[[UnitKey], Awaitable[None]]
+        self, replica: str, run_unit: Callable[[UnitKey], Awaitable[object]]
     ) -> AsyncIterator[None]:
         """Call `run_unit` for entries of the queue, on this event loop. There is one DBOS per process."""
         loop = asyncio.get_running_loop()

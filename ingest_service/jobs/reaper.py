@@ -41,6 +41,7 @@ class Reaper:
         self._worker = worker
         self._slots = 0 if settings.role == "api" else settings.slots
         self._beating_since = self._last_beat = 0.0
+        self._first_seen: dict[str | None, float] = {}  # by attempt
 
     async def heartbeat(self) -> None:
         await self._ledger.write(replicas.heartbeat, self._replica, self._slots)
@@ -57,13 +58,16 @@ class Reaper:
             await self._ledger.write(replicas.remove_dead, dead_seconds)
         for job in await self._ledger.read(jobs.orphans):
             await self._ledger.write(self._take_back, job)
-        for job in await self._ledger.read(jobs.in_slots):
+        for job in (running := await self._ledger.read(jobs.in_slots)):
             if job.worker == self._replica and job.attempt not in self._worker.attempts:
                 await self._ledger.write(self._take_back, job)  # our worker failed even to free the slot
-        # A job's own worker ends it on time, if it has one.
-        overdue = time.time() - self._settings.job_seconds - self._settings.publish_seconds - dead_seconds
-        for job in await self._ledger.read(jobs.running_since, overdue):
-            await self._ledger.write(self._time_out, job)
+        # A job's own worker ends it on time, unless that is stuck. The wall clock would count our sleep too.
+        now, settings = time.monotonic(), self._settings
+        self._first_seen = {job.attempt: self._first_seen.get(job.attempt, now) for job in running}
+        for job in running:
+            seconds = job.report.seconds_run + now - self._first_seen[job.attempt]
+            if not job.ended_at and seconds > settings.job_seconds + settings.publish_seconds + dead_seconds:
+                await self._ledger.write(self._time_out, job)
         if self._slots:
             await self._queue.recover_all_but(partial(self._ledger.read, replicas.alive, float("inf")))
 

@@ -27,6 +27,7 @@ class Retention:
 
     async def sweep(self) -> None:
         await self.remove_unused()
+        await self._blobs.measure_old_files()
         before = time.time() - self._settings.history_days * 86_400
         while await self._ledger.write(jobs.forget, before, ROWS_AT_ONCE):
             pass

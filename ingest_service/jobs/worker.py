@@ -30,7 +30,7 @@ from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.observe import logs, metrics, traces
 from ingest_service.retries import FOR_STORE, retry
 from ingest_service.settings import Settings
-from ingest_service.tasks import in_background, task_group
+from ingest_service.tasks import in_background, task_group, wait_for_event
 
 T = TypeVar("T")
 
@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 MAX_CRASHES = 3
 REPORT_SECONDS = 0.2
 OUTAGE_PAUSE_SECONDS = 0.5
+EXTRA_SLOT_POLL_SECONDS = 0.5
 
 
 def out_of_time(seconds: float) -> Failure:
@@ -62,16 +63,37 @@ class Worker:
         self._slots: dict[asyncio.Future[None], asyncio.Event] = {}  # when each is free, and its stop event
         self.attempts: set[str] = set()  # those that this replica is really running
 
-    async def run_unit(self, unit: UnitKey) -> None:
-        """Run the unit's waiting job, and then each successor, in one slot."""
+    async def run_unit(self, unit: UnitKey, only_short: bool = False) -> bool:
+        """Run the unit's waiting job, and then each successor, in one slot. Return whether there was one."""
         free, stop = asyncio.get_running_loop().create_future(), asyncio.Event()
         self._slots[free] = stop
+        has_run = False
         try:
-            while await self._run_next(unit, stop):
+            while await self._run_next(unit, stop, only_short):
                 stop.clear()
+                has_run = True
+            return has_run
         finally:
             del self._slots[free]
             free.set_result(None)
+
+    async def serve_extra_slot(self) -> None:
+        """Run short jobs in an extra slot, whenever long ones hold all the others.
+
+        Their entries stay in the queue, and later find nothing to do.
+        """
+        queued = asyncio.Event()
+
+        def waiting(tx: Transaction) -> Job | None:
+            return jobs.next_short(tx) if self._replica in replicas.with_free_extra_slot(tx) else None
+
+        with self._ledger.signals.listening(signals.WORK_QUEUED, queued.set):
+            while True:
+                queued.clear()
+                is_full = len(self._slots) >= self._settings.slots and not self._draining
+                job = await self._ledger.read(waiting) if is_full else None
+                if not (job and await self.run_unit(job.unit, only_short=True)):
+                    await wait_for_event(queued, EXTRA_SLOT_POLL_SECONDS)
 
     async def drain(self) -> None:
         """Hand every running job back to the queue. Its stored results go with it."""
@@ -81,12 +103,12 @@ class Worker:
                 stop.set()
             await asyncio.wait(self._slots, timeout=0.1)
 
-    async def _run_next(self, unit: UnitKey, stop: asyncio.Event) -> bool:
+    async def _run_next(self, unit: UnitKey, stop: asyncio.Event, only_short: bool) -> bool:
         """Make one attempt at the unit's waiting job. Return False if it has none for us."""
         attempt, job = uuid.uuid4().hex, None
         self.attempts.add(attempt)
         try:
-            job = await self._write(partial(self._start, unit=unit, attempt=attempt))
+            job = await self._write(partial(self._start, unit=unit, attempt=attempt, only_short=only_short))
             if job:
                 with logs.about(job), traces.span("job", job.order.trace, **logs.fields_of(job)):
                     await self._run(job, stop)
@@ -100,7 +122,7 @@ class Worker:
             self.attempts.remove(attempt)
         return job is not None
 
-    def _start(self, tx: Transaction, unit: UnitKey, attempt: str) -> Job | None:
+    def _start(self, tx: Transaction, unit: UnitKey, attempt: str, only_short: bool) -> Job | None:
         """Put the unit's waiting job into a slot, and return it with its secrets."""
         replicas.heartbeat(tx, self._replica, self._settings.slots)
         owner = units.for_update(tx, unit).owner
@@ -111,7 +133,7 @@ class Worker:
             return secrets.restore(tx, job) if job.attempt == attempt else None
         if any(other.unit.key == unit.key and other.worker == self._replica for other in jobs.in_slots(tx)):
             return None  # the loser is still leaving, and this job will then get its slot
-        if self._draining:
+        if self._draining or (only_short and job.report.left.is_long):
             self._queue.add(tx, unit, delay_seconds=0.5)
             return None
         if job.crashes >= MAX_CRASHES:
@@ -126,20 +148,27 @@ class Worker:
             worker=self._replica,
             attempt=attempt,
             started_at=started_at,
+            deadline_at=tx.now + self._settings.job_seconds - job.report.seconds_run,
         )
         tx.emit(JobStarted(job.id))
         jobs.add_history(tx, job.id, f"{'resumed' if job.started_at else 'started'} on {self._replica}")
         return secrets.restore(tx, jobs.get(tx, job.id))
 
     async def _run(self, job: Job, stop: asyncio.Event) -> None:
-        before = job.report
-        report = Report(before.size, model_calls=before.model_calls, tokens=copy.deepcopy(before.tokens))
+        before, began_at = job.report, time.monotonic()
+        report = Report(
+            before.size,
+            seconds_run=before.seconds_run,
+            model_calls=before.model_calls,
+            tokens=copy.deepcopy(before.tokens),
+        )
         with self._ledger.signals.listening(signals.job_stopped(job.id), stop.set):
             async with task_group() as group:
                 work = group.create_task(self._work(job, report))
                 async with in_background(_cancel_on(stop, work), self._save_progress(job, report, stop)):
                     await asyncio.wait([work])
                     stopped_at = time.time()
+        report.seconds_run += time.monotonic() - began_at
         failure = None if work.cancelled() else work.result()
         ended = await self._write(partial(_leave, job=job, report=report, failure=failure))
         _measure(ended, stopped_at)
@@ -149,7 +178,7 @@ class Worker:
     async def _work(self, job: Job, report: Report) -> Failure | None:
         """Do the job within its deadline, and return its failure. If it has not ended, it starts again."""
         seconds = self._settings.job_seconds
-        deadline = asyncio.timeout((job.started_at or 0) + seconds - time.time())
+        deadline = asyncio.timeout(seconds - report.seconds_run)  # time without a worker does not count
         try:
             async with deadline:
                 await self._ingestion.run(job, report)

@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
+from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.ledger.database import Transaction
-from ingest_service.ledger.tables import blobs, jobs, results, uses
+from ingest_service.ledger.tables import blobs, jobs, results, units, uses
 
 # An upload that has not finished by then never will.
 UPLOAD_SECONDS = 86_400
@@ -58,13 +59,42 @@ def use_blob(tx: Transaction, job_id: str, key: str) -> bool:
     return blob_name(tx, key) is not None
 
 
-def begin_upload(tx: Transaction, key: str, name: str) -> bool:
-    """Register an upload. Return False if the content is stored already, and renew its grace period."""
+def renew_blob(tx: Transaction, key: str) -> str | None:
+    """Begin a stored file's grace period anew, and return its name."""
     tx.serialise("blobs")
-    if tx.execute(sa.update(blobs).where(blobs.c.key == key).values(uploaded_at=tx.now)).rowcount:
-        return False
-    tx.execute(sa.insert(blobs), {"name": name, "uploaded_at": tx.now})
-    return True
+    tx.execute(sa.update(blobs).where(blobs.c.key == key).values(uploaded_at=tx.now))
+    return blob_name(tx, key)
+
+
+def abandon_blob(tx: Transaction, name: str) -> None:
+    tx.serialise("blobs")
+    tx.execute(sa.update(blobs).where(blobs.c.name == name).values(key=None, uploaded_at=0))
+
+
+def begin_upload(tx: Transaction, tenant: str, name: str, size: int, limit: int) -> None:
+    tx.serialise("blobs")
+    require_room(tx, tenant, size, limit)
+    tx.execute(sa.insert(blobs), {"name": name, "uploaded_at": tx.now, "tenant": tenant, "size": size})
+
+
+def require_room(tx: Transaction, tenant: str, more: int, limit: int) -> None:
+    """Raise if `more` bytes would take a tenant's files and content past the limit."""
+    files = sa.select(sa.func.sum(blobs.c.size)).where(blobs.c.tenant == tenant, blobs.c.uploaded_at > 0)
+    content = sa.select(sa.func.sum(units.c.size)).where(units.c.tenant == tenant)
+    if (used := int(tx.scalar(files) or 0) + int(tx.scalar(content) or 0)) + more > limit:
+        raise IngestError(
+            Reason.STORAGE_FULL,
+            f"{tenant} stores {used / 2**30:.3g} GiB, and the limit is {limit / 2**30:.4g} GiB. "
+            "Make room with `delete --purge`, or raise LECTURE_INGEST_MAX_TENANT_GIB.",
+        )
+
+
+def unmeasured_blobs(tx: Transaction) -> list[str]:
+    return list(tx.scalars(sa.select(blobs.c.name).where(blobs.c.size.is_(None))))
+
+
+def set_blob_size(tx: Transaction, name: str, size: int) -> None:
+    tx.execute(sa.update(blobs).where(blobs.c.name == name).values(size=size))
 
 
 def finish_upload(tx: Transaction, key: str, name: str) -> None:

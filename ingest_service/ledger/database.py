@@ -93,6 +93,17 @@ class Ledger:
 
         return await uninterrupted(commit())
 
+    async def erase_log(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds what was deleted."""
+
+        def truncate() -> None:
+            with self.noticing_outages(), self.engine.connect() as connection:
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    raise LedgerUnavailable("a long read keeps its log from being erased")
+
+        if not self.is_postgres:
+            await blocking(truncate, pool=self._writers)
+
     def close(self) -> None:
         self._readers.shutdown()
         self._writers.shutdown()

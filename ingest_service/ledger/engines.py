@@ -51,14 +51,15 @@ def one_replica_at_a_time(engine: sa.Engine, name: str) -> Iterator[None]:
     if engine.dialect.name != "postgresql":
         yield
         return
-    with engine.begin() as connection:
-        connection.exec_driver_sql(IDLE_WHILE_MIGRATING)
-        # Waiting in the server would hold a snapshot, for which CREATE INDEX CONCURRENTLY would wait.
-        while not connection.exec_driver_sql(
-            f"SELECT pg_try_advisory_xact_lock({lock_number(name)})"
-        ).scalar():
-            time.sleep(0.1)
-        yield
+    attempt = f"SELECT pg_try_advisory_xact_lock({lock_number(name)})"
+    while True:
+        # A transaction for each try: the holder's CREATE INDEX CONCURRENTLY waits for ours to end.
+        with engine.begin() as connection:
+            connection.exec_driver_sql(IDLE_WHILE_MIGRATING)
+            if connection.exec_driver_sql(attempt).scalar():
+                yield
+                return
+        time.sleep(0.1)
 
 
 def _limit_idle_time(connection: sa.Connection) -> None:

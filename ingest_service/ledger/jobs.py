@@ -1,6 +1,8 @@
 """Job rows. Writers first call `units.for_update`, so that no two of these changes interleave."""
 
+import random
 import uuid
+from collections import defaultdict
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -8,8 +10,8 @@ import sqlalchemy as sa
 
 from ingest_service.domain.errors import Failure
 from ingest_service.domain.events import JobEnded
-from ingest_service.domain.job import UNFINISHED, HistoryEntry, Job, Order, State
-from ingest_service.domain.report import Report, Size
+from ingest_service.domain.job import UNFINISHED, HistoryEntry, Job, Order, State, Urgency
+from ingest_service.domain.report import LONG_AUDIO_SECONDS, Report, Size
 from ingest_service.domain.unit import Scope, UnitKey
 from ingest_service.ledger import secrets, signals, tables, units
 from ingest_service.ledger.database import Transaction
@@ -17,6 +19,7 @@ from ingest_service.ledger.tables import events, jobs
 from ingest_service.observe import metrics
 
 _JOB = sa.select(*(jobs.c[field.name] for field in fields(Job)))
+_IS_LONG = jobs.c.audio_left > LONG_AUDIO_SECONDS
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,28 @@ def unfinished_units(tx: Transaction, at_most: int) -> set[str]:
     return set(tx.scalars(query.limit(at_most)))
 
 
-def running_since(tx: Transaction, before: float) -> list[Job]:
-    return _select(tx, _JOB.where(jobs.c.state == State.RUNNING, jobs.c.started_at < before))
+def held_slots(tx: Transaction) -> dict[str, list[bool]]:
+    """Return, for each worker, whether each job in its slots is long."""
+    held = defaultdict(list)
+    for worker, is_long in tx.execute(sa.select(jobs.c.worker, _IS_LONG).where(jobs.c.worker.is_not(None))):
+        held[worker].append(bool(is_long))
+    return held
+
+
+def next_short(tx: Transaction) -> Job | None:
+    """Choose a waiting short job as the queue would: the most urgent one of a random tenant."""
+    is_waiting = jobs.c.state.in_(UNFINISHED) & jobs.c.worker.is_(None) & ~_IS_LONG
+    tenants = list(tx.scalars(sa.select(jobs.c.tenant).where(is_waiting).distinct()))
+    if not tenants:
+        return None
+    own = _JOB.where(is_waiting, jobs.c.tenant == random.choice(tenants))
+    return next(iter(_select(tx, own.order_by(jobs.c.urgency, jobs.c.number).limit(1))), None)
+
+
+def count_promised_short(tx: Transaction) -> int:
+    """Count the short jobs that were promised a slot, and have yet to take it."""
+    promised = (jobs.c.state == State.QUEUED) & (jobs.c.urgency <= int(Urgency.NOW)) & ~_IS_LONG
+    return tx.scalar(sa.select(sa.func.count()).where(promised)) or 0
 
 
 def is_queue_full(tx: Transaction, tenant: str, limit: int) -> bool:
@@ -99,6 +122,7 @@ def create(tx: Transaction, order: Order, size: Size) -> Job:
         "request_id": order.request_id or None,
         "order": secrets.extract(tx, job_id, order),
         "state": State.QUEUED,
+        "urgency": int(order.urgency),
         **_with_work_left(Report(size)),
         "created_at": tx.now,
     }
@@ -111,6 +135,7 @@ def add_history(tx: Transaction, job_id: str, text: str) -> None:
 
 
 def change(tx: Transaction, job_id: str, **values: Any) -> None:
+    values |= _with_work_left(values["report"]) if "report" in values else {}
     tx.execute(sa.update(jobs).where(jobs.c.id == job_id), values)
     tx.signal(signals.job_changed(job_id))
 

@@ -8,14 +8,16 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from ingest_service.domain.errors import LedgerUnavailable, Lost
 from ingest_service.domain.unit import UnitKey
-from ingest_service.ledger import units
+from ingest_service.ledger import replicas, units
 from ingest_service.ledger.database import Ledger, Transaction
 from ingest_service.ledger.units import UnitRecord
-from ingest_service.retries import FOR_LOCK, retry
+from ingest_service.retries import FOR_LOCK, FOR_STORE, retry
 from ingest_service.tasks import KeyedLocks, uninterrupted
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+LEADER_SECONDS = 1800
 
 _ISSUER = object()
 
@@ -112,3 +114,20 @@ class UnitLocks:
             return change(tx, record)
 
         return await retry(partial(self._ledger.write, attempt), _Held, FOR_LOCK)
+
+
+@asynccontextmanager
+async def leading(ledger: Ledger, duty: str, replica: str) -> AsyncIterator[None]:
+    """Wait until no other living replica is inside such a block for `duty`, or for a long time at most."""
+
+    async def lead() -> None:
+        if not await ledger.write(replicas.is_leader, duty, replica):
+            raise _Held
+
+    try:
+        with suppress(_Held):  # an outage may have kept the leader from resigning
+            await retry(lead, _Held, FOR_STORE, seconds=LEADER_SECONDS)
+        yield
+    finally:
+        with suppress(LedgerUnavailable):
+            await ledger.write(replicas.resign, duty, replica)

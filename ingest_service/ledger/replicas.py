@@ -1,5 +1,7 @@
 """Which replicas are alive. One that only answers calls has no slots."""
 
+import math
+
 import sqlalchemy as sa
 
 from ingest_service.ledger import facts, jobs
@@ -19,12 +21,20 @@ def alive(tx: Transaction, dead_seconds: float) -> dict[str, int]:
     return {row.id: row.slots for row in tx.execute(query)}
 
 
-def free_slots(tx: Transaction, dead_seconds: float, but_for: str = "") -> int:
+def free_slots(tx: Transaction, dead_seconds: float) -> int:
     """Count the slots that no unit holds or waits for. A stopped job keeps its slot until it exits."""
     slots = sum(alive(tx, dead_seconds).values())
     held = [job.unit.key for job in jobs.in_slots(tx)]
-    waiting = jobs.unfinished_units(tx, at_most=slots + 1) - {but_for, *held}
+    waiting = jobs.unfinished_units(tx, at_most=slots + 1) - {*held}
     return max(0, slots - len(held) - len(waiting))
+
+
+def with_free_extra_slot(tx: Transaction) -> list[str]:
+    """Return the workers whose slots are all held by long jobs. Each may run one short job besides."""
+    slots = alive(tx, math.inf)
+    return [
+        worker for worker, held in jobs.held_slots(tx).items() if len(held) == slots.get(worker) and all(held)
+    ]
 
 
 def is_leader(tx: Transaction, duty: str, replica: str) -> bool:
@@ -34,6 +44,12 @@ def is_leader(tx: Transaction, duty: str, replica: str) -> bool:
     if leader != replica and not tx.scalar(sa.select(workers.c.id).where(workers.c.id == leader)):
         facts.put(tx, f"leader of {duty}", leader := replica)
     return leader == replica
+
+
+def resign(tx: Transaction, duty: str, replica: str) -> None:
+    tx.serialise(duty)
+    if facts.get(tx, f"leader of {duty}") == replica:
+        facts.put(tx, f"leader of {duty}", "")
 
 
 def deregister(tx: Transaction, replica: str) -> None:

@@ -29,6 +29,7 @@ class UnitRecord:
     signature: str | None
     pipeline_version: int | None
     source_names: list[str]
+    size: int
     is_local_only: bool
     settings: UnitSettings
     concealed: dict[int, float]
@@ -153,6 +154,7 @@ def go_live(
     row = {"lecture": content.lecture, "vectors": content.vectors, "concealed": written_with}
     tx.execute(sa.insert(publications), {"id": publication, "unit_key": unit.key, **row})
     live = {"publication": publication, "pipeline_version": content.lecture.pipeline_version}
+    change(tx, unit, size=content.size, is_lost=False)
     change(tx, unit, unit=unit, concealed=concealed, shown_at=shown_at, managed=True, **live)
 
 
@@ -161,6 +163,7 @@ def withdraw(tx: Transaction, unit: UnitKey) -> None:
     _empty_journal(tx, unit)
     set_live_job(tx, unit, None, signature=None)
     change(tx, unit, publication=None, pipeline_version=None, concealed={}, shown_at=None, managed=True)
+    change(tx, unit, source_names=[], size=0, is_lost=False)
     check_soon(tx, unit)
 
 

@@ -86,9 +86,10 @@ class Pipeline:
             lecture = await alignment.aligned(run, lecture, transcript, matching.result() if matching else [])
         if speech and not lecture.transcript:
             lecture = replace(lecture, warnings=[*lecture.warnings, f"{speech.file.name} holds no speech."])
-        if not lecture.passages:
+        if not any(passage.text for passage in lecture.passages):  # it would only empty the unit
             problem = "no speech. Check the recording's sound." if speech else "no text. Check the file."
-            raise IngestError(Reason.NO_INGESTIBLE_CONTENT, f"{order.sources[0].name} holds {problem}")
+            message = f"{order.sources[0].name} holds {problem} {' '.join(lecture.warnings) if deck else ''}"
+            raise IngestError(Reason.NO_INGESTIBLE_CONTENT, message.strip())
         return run.with_vectors(await summarised(run, lecture))
 
     async def embedded_anew(self, job: Job, report: Report, lecture: Lecture, embedder: ModelCard) -> Content:

@@ -17,12 +17,13 @@ from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.lecture import Content
 from ingest_service.index.base import Index, Publication, Row
 from ingest_service.index.shared import SharedIndex
-from ingest_service.ledger import units
+from ingest_service.ledger import artifacts, units
 from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.locks import Permit
 from ingest_service.ledger.units import UnitRecord
 from ingest_service.publish.foreign import import_foreign_unit
 from ingest_service.retries import FOR_STORE, retry
+from ingest_service.settings import Settings
 from ingest_service.tasks import blocking, uninterrupted
 
 T = TypeVar("T")
@@ -40,10 +41,11 @@ def is_index_fault(error: BaseException) -> bool:
 
 
 class Publisher:
-    def __init__(self, index: Index, shared: SharedIndex, publish_seconds: float) -> None:
+    def __init__(self, index: Index, shared: SharedIndex, settings: Settings) -> None:
         self._index = index
         self._shared = shared
-        self._publish_seconds = publish_seconds
+        self._publish_seconds = settings.publish_seconds
+        self._max_tenant_bytes = settings.max_tenant_bytes
 
     async def locked(
         self,
@@ -65,6 +67,15 @@ class Publisher:
                 return await uninterrupted(with_deadline(permit))
 
         return await retry_index(one_try, retry_seconds)
+
+    async def require_room(self, permit: Permit, content: Content) -> None:
+        """Raise if new content would take its tenant past the limit. Hiding and repairing never ask."""
+
+        def check(tx: Transaction) -> None:
+            if (more := content.size - units.for_update(tx, permit.unit).size) > 0:
+                artifacts.require_room(tx, permit.unit.tenant, more, self._max_tenant_bytes)
+
+        await permit.fenced(check)
 
     async def publish(
         self,

@@ -11,14 +11,17 @@ from enum import StrEnum
 import olefile
 
 from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.read import pages
+from ingest_service.read.document.layout import PageLayout
 from ingest_service.read.file import File
 from ingest_service.read.formats import markup, text, transcript
-from ingest_service.read.formats.base import Draws, format_named
+from ingest_service.read.formats.base import CONVERTING, Draws, format_named, only_blank_pages
 from ingest_service.read.recording import audio
 from ingest_service.read.suffixes import code_language
 
 HEAD_BYTES = 4096
 STRAY_BYTES = 2
+BACKGROUND_AREA = 0.95  # a drawing that covers this much of its page shows nothing
 PDF = re.compile(rb"\A%PDF-|%PDF-\d\.\d[ \t]*(?:[\r\n%]|\Z)")
 OLE = bytes.fromhex("d0cf11e0a1b11ae1")
 UTF_16 = re.compile(
@@ -115,10 +118,20 @@ def _is_text(head: bytes) -> bool:
 
 
 def _readable(file: File, name: str) -> Probe:
+    """Count the pages or sections, and refuse all that shows without reading a whole deck."""
     module = format_named(name)
-    if not (length := module.length(file)):
+    length = module.length(file) if module.HAS_PAGES else sum(1 for _ in pages.layouts(file, name))
+    if not length:
         raise _empty()
+    # A format that is slow to lay out looks for this in `length`.
+    if module.HAS_PAGES and name not in CONVERTING and all(map(_is_blank, module.layouts(file))):
+        raise only_blank_pages()
     return Probe(Kind.DECK if module.HAS_PAGES else Kind.DOCUMENT, length, name, draws=module.draws(file))
+
+
+def _is_blank(page: PageLayout) -> bool:
+    written = page.blocks or page.notes or page.lettering or page.garbled or page.has_handwriting
+    return not (written or page.pictures or any(box.area < BACKGROUND_AREA for box in page.drawings))
 
 
 def _zipped_format(file: File) -> str:

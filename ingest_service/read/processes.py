@@ -13,7 +13,7 @@ import uuid
 from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from multiprocessing import connection, forkserver
+from multiprocessing import connection, forkserver, resource_tracker
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
@@ -36,7 +36,13 @@ _keeper = ThreadPoolExecutor(1, "parser-keeper")
 
 
 def warm_up() -> None:
-    forkserver.ensure_running()
+    """Start the process that forks the parsers. SIGINT is blocked, or Ctrl-C would hit its imports."""
+    resource_tracker.ensure_running()  # which unblocks the signal again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 async def in_process(

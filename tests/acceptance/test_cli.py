@@ -1,6 +1,7 @@
 """The command line, against a real `serve`."""
 
 import json
+import re
 import signal
 import sqlite3
 import subprocess
@@ -55,11 +56,64 @@ def test_a_session_in_plain_text(cli):
 
     assert ingested.returncode == 0
     assert all(stage in ingested.stderr for stage in ("read", "describe", "transcribe", "embed", "publish"))
-    assert "unit 1, page 2" in cli("search", "Point", "p2").stdout.splitlines()[0]
+    assert "unit 1 (my deck), page 2" in cli("search", "Point", "p2").stdout.splitlines()[0]
     assert "Page 3, printed as 3" in cli("show").stdout
     assert "succeeded" in cli("jobs", cli("jobs").stdout.split()[0]).stdout
     assert cli("delete", "--purge").returncode == 0
     assert (cli("show").returncode, cli("search", "p2").stdout) == (1, "Nothing found.\n")
+
+
+def test_a_file_goes_to_the_unit_of_its_name_and_a_replacement_says_so(cli, tmp_path):
+    (tmp_path / "other.pdf").write_bytes(pdf("b"))
+    first, second = cli("ingest", "my deck.pdf"), cli("ingest", "other.pdf")
+    (tmp_path / "my deck.pdf").write_bytes(pdf("c"))
+    third = cli("ingest", "talk.wav", tmp_path / "my deck.pdf")
+
+    chosen = [re.search("Unit .*", it.stderr)[0] for it in (first, second, third)]
+    assert chosen == ["Unit 1: my deck", "Unit 2: other", "Unit 1: my deck"]
+    assert ["Replaced my deck.pdf (job" in it.stdout for it in (first, second, third)] == [False, False, True]
+
+
+def test_slides_and_units_are_hidden_and_released(cli):
+    cli("ingest", "my deck.pdf")
+
+    assert cli("hide", "--until", "2090-04-12T08:00Z").stdout.startswith(
+        "Course 1, lecture 1, unit 1 is hidden until 2090-04-12 08:00:00 UTC."
+    )
+    assert cli.json("hide", "1-2")["releaseTime"] == "2090-04-12T08:00:00Z"
+    assert cli("release").stdout.splitlines() == [
+        "Course 1, lecture 1, unit 1 is released.",
+        "Pages hidden: 1, 2",
+    ]
+    cli("unhide", 1)
+    assert [bool(page["text"]) for page in cli.json("show")["pages"]] == [True, False, True]
+    assert cli("unhide", "--all").stdout.endswith("No page is hidden.\n")
+    assert "not a page" in cli("hide", "3-").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "module"), [(["jobs"], "grpc"), (["serve", "--port", "0"], "ingest_service.read.pages")]
+)
+def test_an_early_ctrl_c_prints_no_traceback(cli, tmp_path, arguments, module):
+    """The signal goes to the whole process group, as a terminal's does, while `module` is imported."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, signal, sys\n"
+        f"is_due = lambda event, details: event == 'import' and details[0] == {module!r}\n"
+        "is_chosen = 'jobs' in sys.orig_argv or 'forkserver' in ' '.join(sys.orig_argv)\n"
+        "sys.addaudithook(lambda *it: is_chosen and is_due(*it) and os.killpg(0, signal.SIGINT))\n"
+    )
+    settings = environment(**cli.settings, sidecar=f"127.0.0.1:{free_port()}") | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(
+        [*COMMAND, *arguments],
+        env=settings,
+        capture_output=True,
+        text=True,
+        start_new_session=True,
+        timeout=60,
+    )
+
+    assert "Traceback" not in done.stderr
+    assert done.returncode == (130 if arguments == ["jobs"] else 0)
 
 
 def test_reread_takes_the_outdated_units_or_all(cli, server):
@@ -91,7 +145,9 @@ async def test_an_interrupted_ingest_does_not_exit_with_zero(cli, toys, interrup
     command = [*COMMAND, "ingest", "my deck.pdf", "--json"]
     with subprocess.Popen(command, env=environment(**cli.settings), stdout=subprocess.PIPE) as process:
         await toys.until_busy("describe")
-        process.send_signal(signal.SIGINT) if interruption == "ctrl-c" else cli("ingest", "talk.wav")
+        process.send_signal(signal.SIGINT) if interruption == "ctrl-c" else cli(
+            "ingest", "talk.wav", "--unit", 1
+        )
         job = json.load(process.stdout)
 
     assert (process.returncode, job["state"]) == (status, state)

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
+import signal
 import time
 import zlib
 from functools import partial
@@ -32,6 +34,9 @@ class Toy:
         return batch.attempt(batch.live(), partial(self.compute, batch, time.monotonic())) or {}
 
     def compute(self, batch, began_at, rows):
+        for victim, process in ((b"triton", os.getppid()), (b"model", os.getpid())):
+            if any(b"crash " + victim in batch.inputs[row] for row in rows):
+                os.kill(process, signal.SIGKILL)
         while self.order("hang") is not None:
             time.sleep(0.01)
         while self.is_held() or time.monotonic() < began_at + float(self.order("delay") or 0):

@@ -8,6 +8,7 @@ from typing import Protocol, cast
 
 from PIL import Image
 
+from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.document.layout import PageLayout, View
 from ingest_service.read.file import File
 
@@ -27,7 +28,7 @@ class Format(Protocol):
         """Say how much of the file `painter` shows."""
 
     def length(self, file: File) -> int:
-        """Count the pages or the sections."""
+        """Count a deck's pages, and check the limits that are quick to check. A document needs none."""
 
     def layouts(self, file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
         """Read each page or section. One whose digest is `known` may be left without content."""
@@ -38,6 +39,10 @@ class Format(Protocol):
 
 # The modules that also have `conversions(file)`: what takes seconds to make, for `File.conversions`.
 CONVERTING = ("powerpoint", "word")
+
+
+def only_blank_pages() -> IngestError:
+    return IngestError(Reason.NO_INGESTIBLE_CONTENT, "has only blank or hidden pages. Export it again.")
 
 
 def format_named(name: str) -> Format:

@@ -11,10 +11,6 @@ from ingest_service.read.suffixes import code_language
 __all__ = ["HAS_PAGES", "draws", "layouts", "length", "painter"]
 
 
-def length(file: File) -> int:
-    return int(bool(content(file).strip()))
-
-
 def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     text = NOT_TEXT.sub("", content(file)).strip("\n")
     language = code_language(file.name) or "latex" * ("\\documentclass" in text)

@@ -55,10 +55,6 @@ def draws(file: File) -> Draws:
     return Draws.PICTURES
 
 
-def length(file: File) -> int:
-    return sum(1 for _ in layouts(file))
-
-
 def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     return (layout for layout, _ in markup.sections_of(_parts(file), file))
 

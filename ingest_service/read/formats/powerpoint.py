@@ -17,7 +17,7 @@ from ingest_service.read.document import markdown
 from ingest_service.read.document.characters import clean
 from ingest_service.read.document.layout import Block, BlockKind, Box, PageLayout, View, block_of
 from ingest_service.read.file import File
-from ingest_service.read.formats.base import Draws, Paint
+from ingest_service.read.formats.base import Draws, Paint, only_blank_pages
 from ingest_service.read.formats.office import archive, libreoffice, shapes, sketch
 from ingest_service.read.formats.office.paragraphs import blocks_of, table_of
 from ingest_service.read.formats.office.slide_styles import look_of, paragraphs_in
@@ -28,6 +28,10 @@ from ingest_service.read.formats.pdf.page import layout_of, traced
 from ingest_service.read.typeset.order import reading_order
 
 HAS_PAGES = True
+# Anything on a slide but its empty placeholders.
+CONTENT = (
+    ".//*[local-name()='t'][text()] | .//a:blip | .//p:graphicFrame | .//p:sp[not(.//p:ph)] | .//p:cxnSp"
+)
 TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE, PP_PLACEHOLDER.VERTICAL_TITLE)
 NUMBER_FIELD = ".//{*}fld[@type='slidenum']/{*}t"
 NOTES_FURNITURE = ("sldNum", "hdr", "ftr", "dt")
@@ -49,6 +53,14 @@ def draws(file: File) -> Draws:
 
 def length(file: File) -> int:
     with opened(file) as deck:
+        shown = [slide for slide in deck.slides if not shapes.is_hidden(slide)]
+        if not any(
+            slide.element.xpath(CONTENT) or (file.with_notes and slide.has_notes_slide) for slide in shown
+        ):
+            raise only_blank_pages()
+        for slide in shown:
+            for fill in slide.element.iterfind(".//{*}spTree//{*}blipFill"):
+                archive.picture_in(fill, slide.part, file.limits)
         return len(deck.slides)
 
 

@@ -65,10 +65,6 @@ def draws(file: File) -> Draws:
     return Draws.NOTHING
 
 
-def length(file: File) -> int:
-    return sum(1 for _ in layouts(file))
-
-
 def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     text = content(file)
     table = EXCEL_HINT.sub("", text.replace("\x1a", ""))

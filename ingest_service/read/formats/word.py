@@ -35,10 +35,6 @@ def conversions(file: File) -> dict[str, bytes]:
     return {"docx": archive.conversion(file, "docx")}
 
 
-def length(file: File) -> int:
-    return sum(1 for _ in layouts(file))
-
-
 def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     with opened(file) as document:
         yield from (layout for layout, _ in _sections(document, file))

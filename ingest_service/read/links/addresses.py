@@ -1,7 +1,9 @@
 """Where a link may lead: to public addresses, and to the operator's allowed hosts."""
 
+import asyncio
 import socket
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from typing import Any
 
@@ -11,6 +13,7 @@ from ingest_service.domain.errors import IngestError, Reason
 
 # Outside this block lie the forms that wrap an IPv4 address, such as NAT64's.
 GLOBAL_UNICAST = IPv6Network("2000::/3")
+LOOKUP_SECONDS = 2
 
 
 def parse_link(url: str, base: httpx.URL | None = None) -> httpx.URL:
@@ -39,6 +42,14 @@ def checked(host: str, answers: Iterable[Any], allowed_hosts: Collection[str]) -
             "LECTURE_INGEST_ALLOWED_HOSTS.",
         )
     return str(min(addresses, key=lambda address: address.version))
+
+
+async def refuse_if_private(link: httpx.URL, allowed_hosts: Collection[str]) -> None:
+    """Check a link's host ahead of its download. A name that does not resolve at once is left to that."""
+    with suppress(OSError, UnicodeError):
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            answers = await asyncio.get_running_loop().getaddrinfo(link.host, None, type=socket.SOCK_STREAM)
+        checked(link.host, answers, allowed_hosts)
 
 
 def confine_this_process(allowed_hosts: Collection[str]) -> None:

@@ -169,8 +169,9 @@ async def upload(asked: PageRequest) -> Response:
 
 async def store(asked: PageRequest) -> Response:
     asked.backend.blobs.check_size(int(asked.request.headers.get("Content-Length", 0)))
+    ticket = await asked.backend.admission.take_ticket()
     sha256, _ = await asked.backend.blobs.put(asked.tenant, asked.request.stream())
-    return JSONResponse({"sha256": sha256})
+    return JSONResponse({"sha256": sha256, "ticket": ticket})
 
 
 async def submit(asked: PageRequest) -> Response:

@@ -77,7 +77,7 @@ class UnitMetadata(_message.Message):
     def __init__(self, course_name: _Optional[str] = ..., course_description: _Optional[str] = ..., lecture_name: _Optional[str] = ..., unit_name: _Optional[str] = ..., unit_link: _Optional[str] = ..., video_link: _Optional[str] = ...) -> None: ...
 
 class IngestLectureRequest(_message.Message):
-    __slots__ = ("unit", "sources", "request_id", "revision", "force", "fingerprint", "metadata")
+    __slots__ = ("unit", "sources", "request_id", "revision", "force", "fingerprint", "metadata", "ticket", "only_if_unused")
     UNIT_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
@@ -85,6 +85,8 @@ class IngestLectureRequest(_message.Message):
     FORCE_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    TICKET_FIELD_NUMBER: _ClassVar[int]
+    ONLY_IF_UNUSED_FIELD_NUMBER: _ClassVar[int]
     unit: UnitKey
     sources: _containers.RepeatedCompositeFieldContainer[Source]
     request_id: str
@@ -92,7 +94,9 @@ class IngestLectureRequest(_message.Message):
     force: bool
     fingerprint: str
     metadata: UnitMetadata
-    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., request_id: _Optional[str] = ..., revision: _Optional[int] = ..., force: _Optional[bool] = ..., fingerprint: _Optional[str] = ..., metadata: _Optional[_Union[UnitMetadata, _Mapping]] = ...) -> None: ...
+    ticket: int
+    only_if_unused: bool
+    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., request_id: _Optional[str] = ..., revision: _Optional[int] = ..., force: _Optional[bool] = ..., fingerprint: _Optional[str] = ..., metadata: _Optional[_Union[UnitMetadata, _Mapping]] = ..., ticket: _Optional[int] = ..., only_if_unused: _Optional[bool] = ...) -> None: ...
 
 class SubmitLectureRequest(_message.Message):
     __slots__ = ("lecture", "backlog")
@@ -111,15 +115,17 @@ class UploadSourceRequest(_message.Message):
     def __init__(self, base_url: _Optional[str] = ..., content: _Optional[bytes] = ...) -> None: ...
 
 class UploadSourceResponse(_message.Message):
-    __slots__ = ("sha256", "size_bytes")
+    __slots__ = ("sha256", "size_bytes", "ticket")
     SHA256_FIELD_NUMBER: _ClassVar[int]
     SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    TICKET_FIELD_NUMBER: _ClassVar[int]
     sha256: str
     size_bytes: int
-    def __init__(self, sha256: _Optional[str] = ..., size_bytes: _Optional[int] = ...) -> None: ...
+    ticket: int
+    def __init__(self, sha256: _Optional[str] = ..., size_bytes: _Optional[int] = ..., ticket: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "unit", "state", "superseded_by", "error", "counters", "progress", "unchanged", "warnings", "create_time", "start_time", "end_time", "events")
+    __slots__ = ("id", "unit", "state", "superseded_by", "error", "counters", "progress", "unchanged", "warnings", "create_time", "start_time", "end_time", "events", "replaces")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Job.State]
@@ -166,6 +172,13 @@ class Job(_message.Message):
         time: _timestamp_pb2.Timestamp
         text: str
         def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., text: _Optional[str] = ...) -> None: ...
+    class Replaced(_message.Message):
+        __slots__ = ("job_id", "source_names")
+        JOB_ID_FIELD_NUMBER: _ClassVar[int]
+        SOURCE_NAMES_FIELD_NUMBER: _ClassVar[int]
+        job_id: str
+        source_names: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, job_id: _Optional[str] = ..., source_names: _Optional[_Iterable[str]] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     UNIT_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -179,6 +192,7 @@ class Job(_message.Message):
     START_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
+    REPLACES_FIELD_NUMBER: _ClassVar[int]
     id: str
     unit: UnitKey
     state: Job.State
@@ -192,7 +206,8 @@ class Job(_message.Message):
     start_time: _timestamp_pb2.Timestamp
     end_time: _timestamp_pb2.Timestamp
     events: _containers.RepeatedCompositeFieldContainer[Job.Event]
-    def __init__(self, id: _Optional[str] = ..., unit: _Optional[_Union[UnitKey, _Mapping]] = ..., state: _Optional[_Union[Job.State, str]] = ..., superseded_by: _Optional[str] = ..., error: _Optional[_Union[Job.Error, _Mapping]] = ..., counters: _Optional[_Union[Job.Counters, _Mapping]] = ..., progress: _Optional[_Iterable[_Union[Job.Progress, _Mapping]]] = ..., unchanged: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., events: _Optional[_Iterable[_Union[Job.Event, _Mapping]]] = ...) -> None: ...
+    replaces: _containers.RepeatedCompositeFieldContainer[Job.Replaced]
+    def __init__(self, id: _Optional[str] = ..., unit: _Optional[_Union[UnitKey, _Mapping]] = ..., state: _Optional[_Union[Job.State, str]] = ..., superseded_by: _Optional[str] = ..., error: _Optional[_Union[Job.Error, _Mapping]] = ..., counters: _Optional[_Union[Job.Counters, _Mapping]] = ..., progress: _Optional[_Iterable[_Union[Job.Progress, _Mapping]]] = ..., unchanged: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., events: _Optional[_Iterable[_Union[Job.Event, _Mapping]]] = ..., replaces: _Optional[_Iterable[_Union[Job.Replaced, _Mapping]]] = ...) -> None: ...
 
 class GetJobRequest(_message.Message):
     __slots__ = ("base_url", "id")
@@ -269,18 +284,20 @@ class ListUnitsRequest(_message.Message):
 class ListUnitsResponse(_message.Message):
     __slots__ = ("units", "next_page_token")
     class Entry(_message.Message):
-        __slots__ = ("unit", "name", "job_id", "unfinished_job_id", "outdated")
+        __slots__ = ("unit", "name", "job_id", "unfinished_job_id", "outdated", "source_names")
         UNIT_FIELD_NUMBER: _ClassVar[int]
         NAME_FIELD_NUMBER: _ClassVar[int]
         JOB_ID_FIELD_NUMBER: _ClassVar[int]
         UNFINISHED_JOB_ID_FIELD_NUMBER: _ClassVar[int]
         OUTDATED_FIELD_NUMBER: _ClassVar[int]
+        SOURCE_NAMES_FIELD_NUMBER: _ClassVar[int]
         unit: UnitKey
         name: str
         job_id: str
         unfinished_job_id: str
         outdated: bool
-        def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., name: _Optional[str] = ..., job_id: _Optional[str] = ..., unfinished_job_id: _Optional[str] = ..., outdated: _Optional[bool] = ...) -> None: ...
+        source_names: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., name: _Optional[str] = ..., job_id: _Optional[str] = ..., unfinished_job_id: _Optional[str] = ..., outdated: _Optional[bool] = ..., source_names: _Optional[_Iterable[str]] = ...) -> None: ...
     UNITS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     units: _containers.RepeatedCompositeFieldContainer[ListUnitsResponse.Entry]

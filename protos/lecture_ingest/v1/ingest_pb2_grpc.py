@@ -132,7 +132,7 @@ class IngestServiceServicer:
 
         The call ends OK only if the job succeeded: with ABORTED if a newer job superseded it, with
         CANCELLED if it was cancelled, and otherwise with the code of its error. When every slot is
-        busy, the answer is RESOURCE_EXHAUSTED, unless this job replaces a running one.
+        busy, the answer is RESOURCE_EXHAUSTED, unless this job replaces an unfinished one.
         Disconnecting does not cancel an accepted job.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -4,10 +4,11 @@ import asyncio
 
 import pytest
 
-from ingest_service.infer import triton
+from ingest_service.ledger import replicas
+from ingest_service.ledger.locks import leading
 from tests.support.api import Job, unit
 from tests.support.fleet import Fleet
-from tests.support.media import pdf
+from tests.support.media import pdf, written
 from tests.support.processes import until
 from tests.support.toy_sidecar import Toys
 
@@ -91,14 +92,29 @@ async def test_an_upgrade_of_the_models_fails_no_job_and_mixes_no_results(fleet,
     assert len(set(newer.done("describe"))) == 40
 
 
-async def test_an_input_that_keeps_losing_its_sidecar_fails_its_job(fleet, start, monkeypatch):
-    monkeypatch.setattr(triton, "MOST_OUTAGES", 2)
-    hosts = [fleet.start(), fleet.start()]
+@pytest.mark.parametrize("victim", ["triton", "model"])
+async def test_an_input_that_crashes_the_sidecar_fails_only_its_own_job(fleet, start, victim):
+    fleet.start()
     api = await start(sidecar=fleet.address)
     fleet.toys.hold("describe")
-    call = await api.start(pdf("a", 1))
-    while hosts:
-        hosts.remove(victim := await until(lambda: next(filter(fleet.requests, hosts), None)))
-        fleet.kill(victim)
+    innocent = await api.start(pdf("a", 2), unit=unit(1, "https://other.example"))
+    await fleet.toys.until_busy("describe")
+    await until(lambda: len(fleet.toys.done("embed")) == 2)
+    guilty = await api.start(written(f"Please\ncrash {victim}"))
+    pool = api.service.models._hosts["embed"].pool
+    await until(lambda: any(sidecar.is_reserved for sidecar in pool.ready))
+    fleet.toys.release()
 
-    assert (await call.finished()).error.reason == "SIDECAR_UNAVAILABLE"
+    error = (await guilty.finished()).error
+    assert (error.reason, "keeps crashing" in error.message) == ("EMBEDDING_FAILED", True)
+    assert (await innocent.finished()).state == Job.SUCCEEDED
+
+
+async def test_replicas_try_their_suspect_inputs_one_after_the_other(api):
+    ledger = api.service.ledger
+    await ledger.write(replicas.heartbeat, "other", 1)
+    async with leading(ledger, "suspects", api.service.replica):
+        assert not await ledger.write(replicas.is_leader, "suspects", "other")
+
+    async with asyncio.timeout(30), leading(ledger, "suspects", "other"):
+        assert not await ledger.write(replicas.is_leader, "suspects", api.service.replica)

@@ -165,7 +165,7 @@ async def test_embedding_is_batched_and_its_concurrency_bounded(api):
     models.infer = counting
     await api.publish(pdf("a", 64, figures=False))
 
-    assert sizes == [8] * 8
+    assert sizes == [16] * 4
     assert most <= 2
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import socket
+import time
 from contextlib import closing
 
 import pytest
@@ -10,11 +11,12 @@ import sqlalchemy as sa
 
 from ingest_service.domain.errors import LedgerUnavailable
 from ingest_service.domain.events import JobStarted
-from ingest_service.ledger import facts, units
+from ingest_service.domain.report import LONG_AUDIO_SECONDS
+from ingest_service.ledger import facts, jobs, units
 from ingest_service.ledger.database import THREADS, Ledger
 from ingest_service.ledger.locks import Permit, UnitLocks
 from tests.support.api import BASE_URL, Job, refusal, unit
-from tests.support.media import pdf
+from tests.support.media import pdf, wav
 from tests.support.processes import until
 
 OTHER = "https://other.example"
@@ -100,9 +102,70 @@ async def test_the_queue_is_bounded_for_each_tenant(start, toys):
         await api.submit(QUICK, unit=unit(number))
 
     assert await refusal(api.submit(QUICK, unit=unit(3))) == ("RESOURCE_EXHAUSTED", "QUEUE_FULL")
-    assert await refusal(api.start(QUICK, unit=unit(2))) == ("RESOURCE_EXHAUSTED", "AT_CAPACITY")
+    assert await refusal(api.start(QUICK, unit=unit(3))) == ("RESOURCE_EXHAUSTED", "AT_CAPACITY")
     for accepted in (unit(2), unit(99), unit(3, OTHER)):
         assert (await api.submit(QUICK, unit=accepted)).state == Job.QUEUED
+
+
+async def test_a_queued_job_can_be_replaced_when_every_slot_is_busy(busy, toys):
+    older = await busy.submit(pdf("older"))
+    newer = await busy.start(QUICK)
+    toys.release()
+
+    assert (await newer.finished()).state == Job.SUCCEEDED
+    assert ((await busy.job(older.id)).state, await busy.topics()) == (Job.SUPERSEDED, {"quick"})
+
+
+async def test_short_jobs_do_not_wait_for_long_recordings(stores, start, toys):
+    api = await start(**stores, slots=1)
+    toys.hold("transcribe")
+    recording = wav(LONG_AUDIO_SECONDS + 10)
+    first = await api.start(recording, unit=unit(1, OTHER))
+    await toys.until_busy("transcribe")
+    second = await api.submit(recording, unit=unit(2, OTHER))
+
+    await api.publish(QUICK)
+    assert (await api.ended((await api.submit(QUICK, unit=unit(2))).id)).state == Job.SUCCEEDED
+    assert await refusal(api.start(recording, unit=unit(3))) == ("RESOURCE_EXHAUSTED", "AT_CAPACITY")
+    toys.hold("describe")
+    await api.start(pdf("short"), unit=unit(4))
+    await toys.until_busy("describe")
+    successor = await api.submit(recording, unit=unit(4))  # it is long, and may not keep the extra slot
+    await api.ended((await api.submit(QUICK, unit=unit(5))).id)
+    assert [(await api.job(it.id, it.unit.base_url)).state for it in (second, successor)] == [Job.QUEUED] * 2
+    toys.release()
+    assert (await first.finished()).state == (await api.ended(successor.id)).state == Job.SUCCEEDED
+
+
+async def test_time_without_a_worker_does_not_count_towards_the_deadline(serve, toys, monkeypatch):
+    toys.hold("describe")
+    async with serve() as api:
+        job, now = await api.submit(pdf("a")), time.time
+        await toys.until_busy("describe")
+    toys.release()
+    monkeypatch.setattr(time, "time", lambda: now() + 86_400)
+    async with serve() as api:
+        assert (await api.ended(job.id)).state == Job.SUCCEEDED
+
+
+async def test_time_with_an_earlier_worker_does_count(serve, toys):
+    toys.hold("describe")
+    async with serve() as api:
+        job = await api.submit(pdf("a"))
+        await toys.until_busy("describe")
+        began = await api.service.ledger.read(jobs.get, job.id)
+    async with serve() as api:
+
+        async def resumed():
+            found = await api.service.ledger.read(jobs.get, job.id)
+            return found.worker and found
+
+        again = await until(resumed)
+        resumed_at = (await api.job(job.id)).events[-1].time.ToNanoseconds() / 1e9
+
+    assert again.report.seconds_run > 0
+    seconds = began.deadline_at - began.started_at - again.report.seconds_run
+    assert again.deadline_at - resumed_at == pytest.approx(seconds, abs=1e-3)
 
 
 async def test_without_its_ledger_the_service_says_so_and_recovers_by_itself(postgres, start, toys):

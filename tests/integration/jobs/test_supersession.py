@@ -4,14 +4,17 @@ import asyncio
 import gc
 
 import grpc
+import pymupdf
 import pytest
 
 from ingest_service.domain.errors import Lost
 from ingest_service.ledger import jobs, units
 from ingest_service.ledger.locks import Permit
 from ingest_service.publish.guard import guard
+from lecture_ingest.v1 import ingest_pb2 as pb
+from tests.integration.read.test_limits import pdf_with_a_vast_picture, presentation, with_a_vast_picture
 from tests.support.api import UNIT, Gate, Job, detail, refusal, request, unit
-from tests.support.media import pdf, wav
+from tests.support.media import pdf, wav, written
 from tests.support.processes import until
 
 
@@ -230,6 +233,57 @@ async def test_a_slow_old_upload_is_refused_by_its_revision(api, toys):
     await api.publish(pdf("unnumbered"))
     assert await refusal(api.start(pdf("older"), revision=0)) == ("FAILED_PRECONDITION", "STALE_REVISION")
     await api.publish(pdf("again"), revision=5)
+
+
+async def slow_upload(api, content):
+    """Begin an upload. The returned function finishes it, and ingests it as the command line does."""
+    stream = api.stub.UploadSource()
+    await stream.write(pb.UploadSourceRequest(base_url=UNIT.base_url, content=content[:100]))
+    await until(lambda: list(api.service.scratch.iterdir()))
+
+    async def finish(**fields):
+        await stream.write(pb.UploadSourceRequest(content=content[100:]))
+        await stream.done_writing()
+        stored = await stream
+        return await api.ingest({"sha256": stored.sha256}, ticket=stored.ticket, **fields)
+
+    return finish
+
+
+async def test_an_upload_that_began_earlier_loses_though_it_ends_later(any_api):
+    finish = await slow_upload(any_api, pdf("older"))
+    newer = await any_api.publish(pdf("newer"))
+    older = await finish()
+
+    assert (older.state, older.superseded_by) == (Job.SUPERSEDED, newer.id)
+    assert await any_api.topics() == {"newer"}
+    assert await refusal(any_api.start(pdf("a"), ticket=2**62)) == ("INVALID_ARGUMENT", "INVALID_REQUEST")
+
+
+async def test_an_upload_that_began_before_a_delete_does_not_undo_it(api):
+    finish = await slow_upload(api, pdf("older"))
+    await api.delete()
+
+    assert (await finish()).state == Job.CANCELLED
+
+
+async def test_a_higher_revision_wins_whenever_its_upload_began(api):
+    finish = await slow_upload(api, pdf("second"))
+    await api.publish(pdf("first"), revision=1)
+
+    assert (await finish(revision=2)).state == Job.SUCCEEDED
+
+
+async def test_what_can_be_known_at_once_is_refused_before_it_supersedes(api, toys, site):
+    good = await running(api, toys)
+    with pymupdf.open() as white:
+        white.new_page().draw_rect((0, 0, 600, 850), fill=(1, 1, 1), color=None)
+        blank = [written(""), white.tobytes()]
+    vast = [pdf_with_a_vast_picture(), with_a_vast_picture(presentation())]
+
+    reasons = [(await api.ingest(source)).error.reason for source in (*blank, *vast, site.link("/deck"))]
+    assert reasons == ["NO_INGESTIBLE_CONTENT"] * 2 + ["LIMIT_EXCEEDED"] * 2 + ["SOURCE_FORBIDDEN"]
+    assert await owner(api) == good.id
 
 
 async def test_published_content_that_arrives_again_stays_and_still_supersedes(any_api, toys):

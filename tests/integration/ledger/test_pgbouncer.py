@@ -11,6 +11,7 @@ from ingest_service.domain.errors import LedgerUnavailable
 from ingest_service.jobs.queue import Queue
 from ingest_service.ledger import migrations, units
 from ingest_service.ledger.database import Ledger
+from ingest_service.ledger.engines import one_replica_at_a_time
 from tests.support.api import UNIT, Job, connected
 from tests.support.media import pdf
 from tests.support.postgres import PGBOUNCER, PgBouncer
@@ -53,6 +54,20 @@ async def test_replicas_that_start_together_migrate_once(url):
             )
 
     assert await asyncio.gather(*(start_up() for _ in range(3))) == [1, 1, 1]
+
+
+async def test_a_replica_that_waits_to_migrate_keeps_no_transaction_open(postgres):
+    """The migrating one builds indexes concurrently, and would wait for that transaction for ever."""
+    with closing(Ledger(postgres.new_database())) as ledger:
+        commits = []
+        sa.event.listen(ledger.engine, "commit", commits.append)
+        waiting = one_replica_at_a_time(ledger.engine, "test")
+        with one_replica_at_a_time(ledger.engine, "test"):
+            entering = asyncio.create_task(asyncio.to_thread(waiting.__enter__))
+            await until(lambda: len(commits) >= 2, seconds=20)
+            assert not entering.done()
+        await entering
+        waiting.__exit__(None, None, None)
 
 
 async def test_a_stalled_transaction_loses_its_locks(url):

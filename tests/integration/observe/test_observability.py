@@ -91,9 +91,7 @@ async def test_a_job_that_outstays_its_deadline_is_counted_until_it_has_left(sta
 
     await gate.reached.wait()
     assert await overdue() == 0
-    await api.service.ledger.write(
-        jobs.change, call.id, started_at=time.time() - api.service.settings.job_seconds
-    )
+    await api.service.ledger.write(jobs.change, call.id, deadline_at=time.time())
     assert await overdue() == 1
     gate.open()
     await call.finished()

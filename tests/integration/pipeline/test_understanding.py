@@ -72,7 +72,8 @@ async def test_a_scan_is_read_and_without_ocr_it_is_reported(serve):
         job = await api.publish(scanned(pdf("a", 1)))
         assert ((await api.unit()).pages[0].text[:9], job.warnings) == ("lettering", [])
     async with serve(skip_models=["ocr"]) as api:
-        assert "OCR is off" in (await api.publish(scanned(pdf("a", 1)))).warnings[0]
+        error = (await api.ingest(scanned(pdf("a", 1)))).error
+        assert (error.reason, "OCR is off" in error.message) == ("NO_INGESTIBLE_CONTENT", True)
 
 
 async def test_fault_08_a_failing_vision_model_is_retried_and_then_fails_the_job(api, toys):

@@ -196,10 +196,10 @@ async def test_hiding_follows_the_slide_and_the_job_says_so(any_api, titles, del
 
 
 async def test_a_slide_without_words_is_followed_by_its_picture(start):
-    api = await start(skip_models=["ocr"])
-    await api.publish(scanned(FIRST))
+    api = await start(skip_models=["ocr", "describe"])
+    await api.publish(scanned(FIRST), wav())
     await api.hide([3])
-    await api.publish(scanned(SECOND))
+    await api.publish(scanned(SECOND), wav())
 
     assert [slide.page_number for slide in (await api.unit()).settings.slides] == [4]
 

@@ -63,6 +63,13 @@ def draws(file: File) -> Draws:
 
 def length(file: File) -> int:
     with opened(file) as document:
+        for number in range(document.page_count):
+            # A page's resources are quick to list, but may name pictures that it does not show.
+            if any(
+                it[2] * it[3] > file.limits.max_megapixels * 1e6 for it in document.get_page_images(number)
+            ):
+                for picture in document[number].get_image_info():
+                    file.limits.check_picture(picture["width"], picture["height"])
         return document.page_count
 
 

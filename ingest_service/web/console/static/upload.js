@@ -39,13 +39,15 @@ async function upload(files) {
   const { signal } = underWay.set(destination, new AbortController()).get(destination);
   try {
     const sources = [];
+    let ticket; // the first file's: it puts this upload before every one that begins later, anywhere
     for (const file of files) {
       const report = (event) => say(`Sending ${file.name}: ${Math.round((100 * event.loaded) / (event.total || 1))}%`);
-      const { sha256 } = await post("/console/files", file, signal, report);
+      const { sha256, ticket: own } = await post("/console/files", file, signal, report);
+      ticket ??= own;
       sources.push({ sha256, name: file.name, password: fields.password, includeNotes: "notes" in fields });
     }
     const unit = { courseId: fields.course, lectureId: fields.lecture, unitId: fields.unit };
-    await post("/console/jobs", JSON.stringify({ unit, sources, metadata: { unitName: fields.name } }), signal);
+    await post("/console/jobs", JSON.stringify({ unit, sources, ticket, metadata: { unitName: fields.name } }), signal);
     say(`Sent ${files.map((file) => file.name).join(", ")}.`);
     if (location.pathname !== "/console/upload") location.assign(destination);
   } catch (error) {
