@@ -5,6 +5,7 @@ spoke of, and is carried from there to each later deck. Nothing here looks at th
 clock cannot make it forget.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -30,6 +31,7 @@ class Remembered:
     deck: Deck
     slides: Slides
     were_missing: bool = False  # these slides were looked for in a later deck, and not found
+    pages_named: int = 0  # a single update named all pages up to this one
 
     @property
     def hidden(self) -> Slides:
@@ -57,9 +59,9 @@ class Hiding:
         """Apply an update that arrives while no deck is on its way."""
         if self.live.pages:
             # A deck that was on its way never came. What it hid stays hidden, but it shows nothing.
-            others = [replace(it, slides=_hidden(it.slides)) for it in self.others]
+            others = [replace(it, slides=_hidden(it.slides), pages_named=0) for it in self.others]
             gathered, _ = _carried(self.live, self.slides, others)
-            missing = [] if _is_complete(slides, self.live) else gathered.others
+            missing = [] if _pages_named(slides) >= len(self.live.pages) else gathered.others
             return Hiding(self.live, gathered.slides | slides, missing)
         if has_content and self.others and not self.slides:  # a recording, whose deck was left out
             return self.updated_for(self.others[-1].deck, slides)
@@ -67,13 +69,15 @@ class Hiding:
 
     def updated_for(self, deck: Deck, slides: Slides) -> "Hiding":
         """Apply an update that speaks of a deck that is not live."""
-        own, others = self.slides, self.others
+        own, others, named = self.slides, self.others, _pages_named(slides)
         if not self.live.pages:  # this is the deck that earlier updates were waiting for
             own, slides = {}, own | slides
         if others and others[-1].deck.id == deck.id and not others[-1].were_missing:
             *others, last = others
             deck, slides = deck if deck.pages else last.deck, last.slides | slides
-        return Hiding(self.live, own, [*others, Remembered(deck, slides)] if slides else others)
+            named = max(named, last.pages_named)
+        said = Remembered(deck, slides, pages_named=named)
+        return Hiding(self.live, own, [*others, said] if slides else others)
 
     def without_deck(self) -> "Hiding":
         """Remember the live deck's hidden slides, since it is about to go."""
@@ -133,7 +137,7 @@ def _carried(deck: Deck, slides: Slides, statements: Sequence[Remembered]) -> tu
         if said.deck.id == deck.id != "" and not said.were_missing:
             slides |= said.slides
             moves = [it for it in moves if not (it.to.pages and it.to.pages <= said.slides.keys())]
-            if _is_complete(said.slides, deck):
+            if said.pages_named >= len(deck.pages):
                 missing, moves = [], []
             continue
         found = list(_moves(said, deck))
@@ -178,6 +182,9 @@ def _with_later_steps(deck: Deck, slides: Slides) -> Slides:
     return slides | with_later_steps([page.slide for page in deck.pages], slides)
 
 
-def _is_complete(slides: Slides, deck: Deck) -> bool:
-    """Return whether an update names every page. Its caller then knows of no other hidden slide."""
-    return slides.keys() >= set(range(1, len(deck.pages) + 1))
+def _pages_named(slides: Slides) -> int:
+    """Count the pages that an update names, from the first on and without a gap.
+
+    A caller who names every page of a deck knows of no other hidden slide, so missing ones are forgotten.
+    """
+    return next(page for page in itertools.count(1) if page not in slides) - 1

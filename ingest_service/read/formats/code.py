@@ -8,10 +8,11 @@ from ingest_service.read.file import File
 from ingest_service.read.formats.text import HAS_PAGES, content, draws, painter
 from ingest_service.read.suffixes import code_language
 
-__all__ = ["HAS_PAGES", "draws", "layouts", "length", "painter"]
+__all__ = ["HAS_PAGES", "draws", "layouts", "painter"]
 
 
 def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     text = NOT_TEXT.sub("", content(file)).strip("\n")
     language = code_language(file.name) or "latex" * ("\\documentclass" in text)
-    yield PageLayout([Block(BlockKind.CODE, list(map(Line, text.split("\n"))), language=language)])
+    if text.strip():
+        yield PageLayout([Block(BlockKind.CODE, list(map(Line, text.split("\n"))), language=language)])
