@@ -60,6 +60,7 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
         language=shown.language or heard.language,
         speech_language=heard.language,
         aligned_by_meaning=is_guessed,
+        warnings=[*shown.warnings, *heard.warnings],
     )
 
 

@@ -14,7 +14,7 @@ from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read import pages
 from ingest_service.read.document.layout import PageLayout
 from ingest_service.read.file import File
-from ingest_service.read.formats import markup, text, transcript
+from ingest_service.read.formats import decoding, markup, transcript
 from ingest_service.read.formats.base import CONVERTING, Draws, format_named, only_blank_pages
 from ingest_service.read.recording import audio
 from ingest_service.read.suffixes import code_language
@@ -25,7 +25,7 @@ BACKGROUND_AREA = 0.95  # a drawing that covers this much of its page shows noth
 PDF = re.compile(rb"\A%PDF-|%PDF-\d\.\d[ \t]*(?:[\r\n%]|\Z)")
 OLE = bytes.fromhex("d0cf11e0a1b11ae1")
 UTF_16 = re.compile(
-    rb"\xff\xfe[^\x00]\x00|\xfe\xff|\xff\xfe..[\x20-\x7e\r\n]\x00|(?:[\x20-\x7e\r\n\t]\x00){16}", re.S
+    rb"\xff\xfe[^\x00]\x00|\xfe\xff|\xff\xfe..[\x20-\x7e\r\n]\x00|\x00?(?:[\x20-\x7e\r\n\t]\x00){16}", re.S
 )
 BINARY = re.compile(rb"[\x00-\x08\x0e-\x19]")
 SUPPORTED = "Give a deck, a document, a notebook, a table as CSV, source code, a transcript or a recording."
@@ -76,10 +76,14 @@ class Probe:
     kind: Kind
     length: int  # pages, sections, segments or seconds; 0 if a recording does not say
     format: str = ""  # the module in `formats` that reads a deck or a document
-    has_sound: bool = False
+    tracks: int = 0  # of sound
     has_film: bool = False
     is_aligned: bool = False  # a transcript that names its slides
     draws: Draws = Draws.NOTHING
+
+    @property
+    def has_sound(self) -> bool:
+        return bool(self.tracks)
 
     @property
     def is_plain_text(self) -> bool:
@@ -107,8 +111,8 @@ def probe(file: File) -> Iterator[Probe]:
         yield _text(file, head)
     else:
         with audio.opened(file) as container:
-            seconds, streams = round(audio.declared_seconds(container)), container.streams
-            yield Probe(Kind.RECORDING, seconds, "", bool(streams.audio), bool(audio.films(container)))
+            seconds, tracks = round(audio.declared_seconds(container)), len(audio.tracks(container))
+            yield Probe(Kind.RECORDING, seconds, "", tracks, bool(audio.films(container)))
 
 
 def _is_text(head: bytes) -> bool:
@@ -173,8 +177,8 @@ def _text(file: File, head: bytes) -> Probe:
     ):
         return _readable(file, "notebook")
     if not code_language(file.name) and (HTML.match(start) or file.name.lower().endswith((".html", ".htm"))):
-        return _readable(file, "web_slides" if REVEAL.search(text.decoded(file)) else "web")
-    content = text.content(file)
+        return _readable(file, "web_slides" if REVEAL.search(decoding.decoded(file)) else "web")
+    content = decoding.content(file)
     for beginning, advice in TEXT_ADVICE.items():
         if re.match(rf"\s*(?:{beginning})", content, re.IGNORECASE):
             raise _unsupported(advice)

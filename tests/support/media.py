@@ -90,6 +90,18 @@ def recording(samples, container="wav", codec="pcm_s16le", video=False, starts_a
     return file.getvalue() if isinstance(file, io.BytesIO) else None
 
 
+def with_tracks(*tracks):
+    """Make a recording with a track for each array of samples. One with two rows is stereo."""
+    with av.open(file := io.BytesIO(), "w", format="matroska") as output:
+        layouts = ["stereo" if samples.ndim == 2 else "mono" for samples in tracks]
+        streams = [output.add_stream("pcm_s16le", rate=RATE, layout=layout) for layout in layouts]
+        for samples, layout, stream in zip(tracks, layouts, streams, strict=True):
+            frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1).copy(), format="s16", layout=layout)
+            frame.sample_rate, frame.pts = RATE, 0
+            output.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
+
+
 def wav(seconds=2, seed=0):
     return recording(noise(seconds, seed))
 

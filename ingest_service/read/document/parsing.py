@@ -19,7 +19,7 @@ TITLE = re.compile(r"^title *[:=] *[\"']?([^|>\s].*?)[\"']? *$", re.M)
 # Pandoc and Quarto fence off parts of a page, and give attributes to headings.
 DIVISION = re.compile(r" *:{3,} *(.*)")
 NOTES = re.compile(r"notes *:*|\{.*\.(?:notes|hidden)\b.*\} *:*")
-ATTRIBUTES = re.compile(r"\s*\{[#.][^{}]*\}$")
+ATTRIBUTES = re.compile(r"\s*\{(?:[#.][A-Za-z]|-\}|[\w-]+=\")[^{}]*\}?$")
 COMMENT = re.compile(r"(`[^`]*`)|<!--.{0,5000}?-->", re.S)
 ASIDE = re.compile(r"""<aside[^>]*class=["']?notes""")
 
@@ -89,7 +89,7 @@ def _blocks(tokens: list[Token], lines: list[str]) -> list[Block]:
         return [Block(BlockKind.HEADING, [Line(title)] if title else [], int(first.tag[1]))]
     if first.type == "fence":
         code = [Line(line) for line in first.content.strip("\n").splitlines()]
-        return [Block(BlockKind.CODE, code, language=clean(first.info).replace("`", ""))]
+        return [Block(BlockKind.CODE, code, language="".join(re.findall(r"[\w+#-]+", first.info)[:1]))]
     if first.type == "table_open":
         rows: list[list[str]] = []
         for token in tokens:

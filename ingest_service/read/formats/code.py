@@ -5,7 +5,8 @@ from collections.abc import Container, Iterator
 from ingest_service.read.document.characters import NOT_TEXT
 from ingest_service.read.document.layout import Block, BlockKind, Line, PageLayout
 from ingest_service.read.file import File
-from ingest_service.read.formats.text import HAS_PAGES, content, draws, painter
+from ingest_service.read.formats.decoding import content
+from ingest_service.read.formats.text import HAS_PAGES, draws, painter
 from ingest_service.read.suffixes import code_language
 
 __all__ = ["HAS_PAGES", "draws", "layouts", "painter"]

@@ -26,6 +26,7 @@ UNSEEN_TAGS = {
     "object",
     "textarea",
 }
+TABLE_PARTS = ["thead", "tbody", "tfoot", "tr", "td", "th"]
 NOTES = {"notes", "speaker-notes", "bespoke-marp-note"}
 # What the page's own tools add: links to headings, line numbers, and a second rendering of each formula.
 FURNITURE = {
@@ -82,6 +83,12 @@ def markdown_of(root: Tag, with_notes: bool) -> str:
         return _Converter(with_notes).convert_soup(root).strip("\n")
 
 
+def _is_for_layout(table: Tag) -> bool:
+    """Tell a table that only arranges the page: it has one column, or holds what no cell of Markdown can."""
+    has_columns = any(len(row.find_all(["td", "th"], limit=2)) > 1 for row in table.find_all("tr"))
+    return not has_columns or table.find(["table", "pre", "h1", "h2", "h3"]) is not None
+
+
 def _formula(latex: str, is_display: bool = False) -> str:
     dollars, latex = "$$" if is_display else "$", " ".join(latex.split())
     return f"{dollars}{latex}{dollars}" if latex else ""
@@ -121,6 +128,9 @@ class _Converter(MarkdownConverter):
             )
         if is_unseen:
             return ""
+        if node.name == "table" and _is_for_layout(node):
+            for part in [node, *(it for it in node.find_all(TABLE_PARTS) if it.find_parent("table") is node)]:
+                part.name = "div"
         text = super().process_tag(node, parent_tags)  # type: ignore[misc]
         if (
             "math" in classes and text.strip() and "$" not in text and not node.find()

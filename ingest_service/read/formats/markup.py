@@ -13,7 +13,6 @@ from ingest_service.read.formats import pictures
 from ingest_service.read.formats.base import Paint
 from ingest_service.read.formats.outline import Outline
 
-MAX_BYTES = 256 << 20  # of a file with its pictures and scripts
 EMBEDDED = re.compile(
     r"data:[\w/+.-]{1,60}(?:;[\w=-]{1,40})?;base64,((?:[A-Za-z0-9+/=]{60,}+\n(?=[A-Za-z0-9+/=]))*+[A-Za-z0-9+/=]*)"
 )

@@ -14,7 +14,7 @@ from ingest_service.read.document.layout import Block, BlockKind, Line, PageLayo
 from ingest_service.read.file import File
 from ingest_service.read.formats import markup
 from ingest_service.read.formats.base import Draws, Paint
-from ingest_service.read.formats.text import decoded
+from ingest_service.read.formats.decoding import decoded
 
 HAS_PAGES = False
 OUTPUT_LINES, OUTPUT_CHARACTERS = 20, 1500

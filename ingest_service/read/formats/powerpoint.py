@@ -114,9 +114,9 @@ def _layout(
     deck: Any, slide: Any, number: int, page: pymupdf.Page, digests: Digests, file: File
 ) -> PageLayout:
     placed = list(shapes.placed(deck, [*shapes.own_shapes(slide), *_inherited_numbers(slide)]))
-    trace, _, unseen = traced(page)
+    (trace, _, unseen), height = traced(page), page.rect.height
     letters = [
-        (chr(character[0]), position not in unseen.get(at, ()))
+        (chr(character[0]), position not in unseen.get(at, ()), character[2][1] / height)
         for at, span in enumerate(trace.spans)
         for position, character in enumerate(span.traced["chars"])
     ]
@@ -207,7 +207,8 @@ def _notes(page: Any) -> str:
 def painter(file: File) -> Iterator[Paint]:
     def paint(view: View) -> Image.Image:
         if (at := positions[view.position]) is None:
-            return Image.new("RGB", (view.pixels, max(1, view.pixels * 9 // 16)), "white")
+            width, height = document[0].rect.br if document.page_count else (16, 9)
+            return painted(pymupdf.open().new_page(width=width, height=height), view)
         return painted(document[at], view)
 
     with _drawn(file) as (_, document, positions):

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from itertools import islice
 
 from ingest_service.domain.errors import IngestError, Reason
@@ -16,49 +15,19 @@ from ingest_service.read.document.layout import BlockKind, PageLayout, block_of
 from ingest_service.read.file import File
 from ingest_service.read.formats import markup
 from ingest_service.read.formats.base import Draws, Paint
+from ingest_service.read.formats.decoding import content
 
 HAS_PAGES = False
 DELIMITERS = "\t;,|"
 ROWS_SAMPLED = 200
 MARKDOWN_RULE = re.compile(r"^```|^\|? ?:?-{3,}:? ?\|", re.M)  # a fence, or the rule under a table's header
+CHAPTER = re.compile(
+    r"(?:\A|(?<=\n\n)) {0,40}((?i:chapter|kapitel|lecture|vorlesung) "
+    r"(?:[0-9]+|[IVXL]+)(?:[.:].{0,80})?)(?=\n\n)"
+)
 EXCEL_HINT = re.compile(r"\Asep=.\n")
 
 csv.field_size_limit(2**31 - 1)
-
-
-def content(file: File) -> str:
-    """Return the file's text, with one kind of line ending."""
-    return "\n".join(decoded(file, file.limits.max_text_bytes).splitlines())
-
-
-def decoded(file: File, max_bytes: int = markup.MAX_BYTES) -> str:
-    """Return the file's text. By default it may be as large as one with pictures and scripts in it."""
-    import chardet  # the service and every other parser can do without its models
-
-    replace(file.limits, max_text_bytes=max_bytes).check_text(file.path.stat().st_size)
-    raw = file.path.read_bytes()
-    era = chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME
-    encoding = chardet.detect(raw, encoding_era=era, max_bytes=max(1, len(raw)), prefer_superset=True)[
-        "encoding"
-    ]
-    if not (encoding or "").lower().startswith("utf") and (line := _stray_line(raw)):
-        raise IngestError(
-            Reason.SOURCE_UNSUPPORTED, f"is UTF-8 but for a stray byte on line {line}. Save it as UTF-8."
-        )
-    try:
-        return raw.decode(encoding or "utf-8").lstrip("\ufeff")
-    except UnicodeDecodeError:
-        raise IngestError(
-            Reason.SOURCE_UNSUPPORTED, "is text in an unknown encoding. Save it as UTF-8."
-        ) from None
-
-
-def _stray_line(raw: bytes) -> int:
-    """Find what spoils a text that is mostly UTF-8. Any other encoding would turn all of it into garbage."""
-    text = raw.decode(errors="replace")
-    strays = text.count("\ufffd")
-    is_mostly = 0 < 2 * strays <= len(text) - len(text.encode("ascii", "ignore"))
-    return text.count("\n", 0, text.index("\ufffd")) + 1 if is_mostly else 0
 
 
 def draws(file: File) -> Draws:
@@ -71,7 +40,7 @@ def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     if not MARKDOWN_RULE.search(table) and (delimiter := _delimiter(table)):
         yield _table(table, delimiter)
     else:
-        yield from (it for it, _ in markup.sections_of([text], file) if it.blocks)
+        yield from (it for it, _ in markup.sections_of([_with_chapters(text)], file) if it.blocks)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -102,6 +71,11 @@ def _table(text: str, delimiter: str) -> PageLayout:
     header -= bool(header) and not rows[header - 1][0] and filled[header - 1] == filled[header] - 1
     above = [markdown.paragraph_line(" ".join(filter(None, row))) for row in rows[:header] if any(row)]
     return PageLayout([block_of(BlockKind.PARAGRAPH, above)] * bool(above) + markdown.table_of(rows[header:]))
+
+
+def _with_chapters(text: str) -> str:
+    """Make headings of the lines that begin a plain text's chapters."""
+    return text if re.search("^#+ |^```", text, re.M) else CHAPTER.sub(r"# \1", text)
 
 
 def painter(file: File) -> AbstractContextManager[Paint]:

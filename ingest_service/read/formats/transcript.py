@@ -12,7 +12,7 @@ from ingest_service.domain.lecture import NO_NUMBER, Segment
 from ingest_service.read.deck.language import language_of
 from ingest_service.read.document.characters import clean
 from ingest_service.read.file import File
-from ingest_service.read.formats.text import content
+from ingest_service.read.formats.decoding import content
 
 _TIME = r"(?:(\d{1,3}):)?(\d{1,2}):(\d{1,2})(?:[.,:](\d{1,3}))?"
 TIMING = re.compile(rf"\s*{_TIME}\s*-{{1,2}}>\s*{_TIME}(?:\s.*)?")
@@ -31,6 +31,7 @@ class Transcript:
     segments: list[Segment]
     language: str
     is_aligned: bool = False  # its segments name their printed slide numbers
+    warnings: tuple[str, ...] = ()
 
 
 class _Segment(BaseModel):

@@ -9,7 +9,7 @@ from ingest_service.read.document.layout import PageLayout
 from ingest_service.read.file import File
 from ingest_service.read.formats import html, markup
 from ingest_service.read.formats.base import Draws, Paint
-from ingest_service.read.formats.text import decoded
+from ingest_service.read.formats.decoding import decoded
 
 HAS_PAGES = False
 SHORT_PAGE, BARE_PAGE = 1500, 300  # characters

@@ -16,9 +16,9 @@ from ingest_service.read.document.layout import Block, BlockKind, Box, PageLayou
 from ingest_service.read.file import File
 from ingest_service.read.formats import html, markup, pictures
 from ingest_service.read.formats.base import Draws, Paint
+from ingest_service.read.formats.decoding import decoded
 from ingest_service.read.formats.office import sketch
 from ingest_service.read.formats.pdf.drawing import painted
-from ingest_service.read.formats.text import decoded
 
 HAS_PAGES = True
 WIDTH, HEIGHT, MARGIN = 960, 540, 30

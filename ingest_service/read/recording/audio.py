@@ -24,6 +24,8 @@ EARLIEST_CUT_SECONDS = 22
 FRAME_SAMPLES = SAMPLE_RATE // 50
 PAUSE_FRAMES = 15
 SILENT_PEAK = 8
+MAX_TRACKS = 6
+PHASE_RATIO = 4  # of the energies of the channels' sum and difference
 GAP_SECONDS = 0.25
 CLOCK_JUMP_SECONDS = 10
 MISSING_SECONDS = 1.0
@@ -44,7 +46,7 @@ def opened(file: File) -> Iterator[InputContainer]:
     except av.FFmpegError as error:
         raise IngestError(
             Reason.SOURCE_UNSUPPORTED,
-            "is not a PDF, PPTX, DOCX or text file, nor a whole audio or video file. "
+            "is not a deck, a document or a text file, nor a whole audio or video file. "
             "Export slides as PDF; if it is a recording, copy it again.",
         ) from error
     with container:
@@ -79,7 +81,16 @@ def films(container: InputContainer) -> list[av.VideoStream]:
     ]
 
 
-def windows(file: File) -> Iterator[Window]:
+def tracks(container: InputContainer) -> list[av.AudioStream]:
+    """List the audio streams to listen to, the main one first. A second microphone often has its own."""
+    main = container.streams.best("audio")
+    decodable = (stream for stream in container.streams.audio if stream.codec_context)
+    return (sorted(decodable, key=lambda stream: stream is not main) or [*container.streams.audio])[
+        :MAX_TRACKS
+    ]
+
+
+def windows(file: File, track: int = 0) -> Iterator[Window]:
     """Each ends in the quietest moment near its end, so that no word is cut in two."""
     pending = bytearray()
     start = 0.0
@@ -95,7 +106,7 @@ def windows(file: File) -> Iterator[Window]:
         return Window(begin, start, pcm if audible else b"")
 
     with opened(file) as container:
-        for pcm in _decoded(container):
+        for pcm in _decoded(container, track):
             pending += pcm
             while len(pending) > WINDOW_SECONDS * BYTES_PER_SECOND:
                 yield take(_pause(bytes(pending[: WINDOW_SECONDS * BYTES_PER_SECOND])))
@@ -103,17 +114,13 @@ def windows(file: File) -> Iterator[Window]:
             yield take(len(pending))
 
 
-def _decoded(container: InputContainer) -> Iterator[bytes]:
+def _decoded(container: InputContainer, track: int) -> Iterator[bytes]:
     """Mono PCM from the recording's time zero. Gaps become silence, so that times stay true."""
-    stream = container.streams.best("audio") or container.streams.audio[0]
+    stream = tracks(container)[track]
     origin = (container.start_time or 0) / av.time_base
     position = reached = 0.0
     may_jump = clock_may_jump(container)
-    resampler, source_format = av.AudioResampler("s16", "mono", SAMPLE_RATE), None
-
-    def resampled(frame: av.AudioFrame | None) -> Iterator[bytes]:
-        for converted in resampler.resample(frame):
-            yield bytes(converted.planes[0])[: 2 * converted.samples]
+    mixer, source_format = _Mixer(1), None
 
     # Video packets are not decoded, but they show how far the file really goes.
     for packet in container.demux():
@@ -127,20 +134,50 @@ def _decoded(container: InputContainer) -> Iterator[bytes]:
                 origin, gap = origin + gap, 0
             while gap > GAP_SECONDS:
                 silence = min(gap, WINDOW_SECONDS)
+                yield mixer.take()
                 yield bytes(2 * round(silence * SAMPLE_RATE))
                 gap, position = gap - silence, position + silence
             position += frame.samples / frame.sample_rate
             if source_format != (latest := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                yield from resampled(None)
-                resampler, source_format = av.AudioResampler("s16", "mono", SAMPLE_RATE), latest
-            yield from resampled(frame)
-    yield from resampled(None)
+                yield mixer.add(None)
+                mixer, source_format = _Mixer(frame.layout.nb_channels), latest
+            yield mixer.add(frame)
+    yield mixer.add(None)
     declared = declared_seconds(container)
     missing = declared - origin - max(reached, position)
     if container.format.name not in GUESSED_LENGTH and missing > max(MISSING_SECONDS, declared / 100):
         raise _damaged(f"it ends after {max(reached, position):.0f} of {declared:.0f} s")
-    if not position:
+    if not position and not track:
         raise _damaged("none of its audio can be decoded")
+
+
+class _Mixer:
+    """Mixes frames of one format down to mono. A miswired cable inverts a channel, and the sum is silence."""
+
+    def __init__(self, channels: int) -> None:
+        self._is_mono = channels == 1
+        self._resampler = av.AudioResampler("s16", "mono" if self._is_mono else "stereo", SAMPLE_RATE)
+        self._pending = bytearray()
+        self._is_inverted = False
+
+    def add(self, frame: av.AudioFrame | None) -> bytes:
+        """Return what is ready. None ends the stream."""
+        for converted in self._resampler.resample(frame):
+            self._pending += bytes(converted.planes[0])[
+                : 2 * converted.samples * converted.layout.nb_channels
+            ]
+        return self.take() if frame is None or len(self._pending) >= 2 * BYTES_PER_SECOND else b""
+
+    def take(self) -> bytes:
+        pcm, self._pending = bytes(self._pending), bytearray()
+        if self._is_mono:
+            return pcm
+        left, right = np.frombuffer(pcm, "<i2").reshape(-1, 2).astype(np.float32).T
+        together, apart = np.square(left + right).sum(), np.square(left - right).sum()
+        if max(together, apart) > PHASE_RATIO * min(together, apart):
+            self._is_inverted = bool(apart > together)
+        mixed = (left - right if self._is_inverted else left + right) / 2
+        return mixed.clip(-32_768, 32_767).astype("<i2").tobytes()
 
 
 def frames_in(packet: Any) -> list[Any]:

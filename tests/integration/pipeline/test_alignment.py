@@ -1,7 +1,9 @@
 """Speech gets the slide that was on screen. The videos are generated."""
 
+import math
 from itertools import pairwise
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
@@ -55,6 +57,23 @@ def test_a_short_visit_between_two_equal_keyframes_is_seen(accuracy, container):
     visits = [(2, 13), (3, 4), (2, 13)]
 
     assert accuracy(visits, rate=10, container=container, g="100", sc_threshold="0") > 0.95
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_a_video_with_one_frame_for_each_slide_loses_none_to_its_b_frames(tmp_path, container):
+    studio, shown = Studio(DECK, "plain", size=SMALL), {0: 3, 6: 1, 7: 4, 12: 2, 19: 5, 25: 5}
+    with av.open(str(tmp_path / "film"), "w", format=container) as output:
+        options = {"bf": "3", "b_strategy": "0", "sc_threshold": "0"}
+        stream = output.add_stream("libx264", 25, options, width=SMALL[0], height=SMALL[1])
+        for time, page in shown.items():
+            frame = av.VideoFrame.from_ndarray(studio.frame(page, time), "rgb24")
+            frame.pts = 25 * time
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    (tmp_path / "deck").write_bytes(DECK)
+    *_, changes = timeline(File(tmp_path / "film"), File(tmp_path / "deck"), "pdf")
+
+    assert {math.ceil(time): page for time, page in changes} == {0: 3, 6: 1, 7: 4, 12: 2, 19: 5}
 
 
 def test_overlay_steps_are_told_apart_and_equal_pages_go_by_their_order(accuracy):

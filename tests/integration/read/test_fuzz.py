@@ -32,8 +32,9 @@ from ingest_service.read.links import hls, youtube
 from ingest_service.read.links.addresses import parse_link
 from ingest_service.read.probe import Kind, probe
 from ingest_service.read.recording import audio
+from tests.support.markup_samples import notebook, web_page, web_slides
 from tests.support.media import noise, pdf, recording, scanned, subtitles, wav
-from tests.support.office import handout, packed, parts_of, presentation
+from tests.support.office import compound_file, handout, packed, parts_of, presentation
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 40))
 SEED = os.environ.get("FUZZ_SEED", "1")
@@ -58,6 +59,10 @@ ODD_TEXTS = [
     "\u2028",
     "é",
 ]
+ODD_TAGS = [
+    *b"<math> <mfrac> <mover> <mtable> <mfenced> <sub> <pre> <li> <td> <h3> <img> <svg> <dl> <q>".split(),
+    *(b'<td colspan="99999999">', b'<ol start="x">', b'<img src="data:9:">', b"<section data-markdown>"),
+]
 ODD_VALUES = [None, True, -1, 2**70, 1e308, "", "x", "\ud800", [], [[]], {}, {"": None}]
 
 
@@ -81,6 +86,15 @@ def renumbered(content, rng):
 
 def retyped(content, rng):
     return rng.choice([spliced, renumbered])(content, rng)
+
+
+def retagged(content, rng):
+    """Moves tags about, since most of a page's bytes are its picture."""
+    tags = re.findall(rb"<[^<>]{1,80}>", content) + ODD_TAGS
+    for _ in range(rng.randint(1, 6)):
+        at = rng.choice([found.start() for found in re.finditer(rb"<|\n", content)])
+        content = content[:at] + rng.choice(tags) + content[at:]
+    return spliced(content, rng) if rng.random() < 0.3 else content
 
 
 def revalued(content, rng):
@@ -134,8 +148,13 @@ def as_a_job_would(content, folder):
     else:
         layouts = list(pages.layouts(file, found.format))
         list(map(written_passages, (slides_of if found.kind is Kind.DECK else sections_of)(layouts, {})))
-        if found.format != "text":
+        if not found.is_plain_text:
             list(pages.pictures(file, found.format, views_to_read(layouts, 100)))
+
+
+def as_a_refused_file(content, folder):
+    with pytest.raises(IngestError):
+        as_a_job_would(content, folder)
 
 
 def as_a_playlist(content, folder):
@@ -204,9 +223,18 @@ CASES = {
     "scan": (lambda: scanned(pdf("a", 1)), retyped, as_a_job_would),
     "pptx": (presentation, reworked, as_a_job_would),
     "docx": (handout, reworked, as_a_job_would),
+    "ole": (lambda: compound_file("Workbook"), spliced, as_a_refused_file),
     "markdown": (
         lambda: b"# One\n\n<!-- a note -->\nText 1\n\nTwo\n---\n- item\n```\ncode\n```\n",
         spliced,
+        as_a_job_would,
+    ),
+    "notebook": (notebook, revalued, as_a_job_would),
+    "html": (web_page, retagged, as_a_job_would),
+    "reveal": (web_slides, retagged, as_a_job_would),
+    "quarto": (
+        lambda: b"---\ntitle: A\n---\n## B {.c}\n::: notes\n<div>\n<math><mi>x</mi></math></div>\n:::\n",
+        retagged,
         as_a_job_would,
     ),
     "csv": (lambda: b'sep=;\nName;Year;Note\nA;1;"x; y"\nB;2;z\nC;3;\n', spliced, as_a_job_would),

@@ -7,6 +7,7 @@ import pytest
 from ingest_service.ledger import jobs
 from ingest_service.read.links.addresses import is_public
 from tests.support.api import Job, refusal
+from tests.support.markup_samples import web_page
 from tests.support.media import pdf
 from tests.support.processes import until
 
@@ -90,3 +91,11 @@ async def test_a_server_that_fails_once_is_asked_again_and_a_login_page_is_no_le
 
     await trusting.publish(site.link("/deck"))
     assert "is a web page" in (await trusting.ingest(site.link("/login"))).error.message
+
+
+async def test_a_web_page_is_a_lecture_only_where_a_web_page_was_meant(trusting, site):
+    for source in (site.put("/watch", web_page()), {"content": web_page(), "name": "deck.pdf"}):
+        assert "is a web page" in (await trusting.ingest(source)).error.message
+    await trusting.publish(site.put("/notes.html", web_page()))
+
+    assert (await trusting.search("heap leaves")).hits[0].text.startswith("Heaps")

@@ -18,7 +18,8 @@ from ingest_service.read.file import File
 from ingest_service.read.formats import transcript
 from ingest_service.read.probe import probe
 from tests.support.api import UNIT, refusal
-from tests.support.media import pdf, recording, subtitles, wav
+from tests.support.markup_samples import notebook
+from tests.support.media import noise, pdf, recording, subtitles, wav, with_tracks
 from tests.support.office import compound_file, handout, presentation
 
 with_one_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -265,3 +266,23 @@ async def test_a_transcript_takes_the_place_of_recognition(api, toys):
         assert [(it.start_seconds, it.text[:5]) for it in stored.transcript] == [(1, "Heute")]
         assert (stored.speech_language, toys.began("transcribe")) == ("de", [])
     assert await refusal(api.start(pdf("a"), b"no times")) == ("INVALID_ARGUMENT", "INVALID_REQUEST")
+
+
+async def test_speech_is_heard_on_every_audio_track_and_a_copy_only_once(api, toys):
+    for tracks, segments in [
+        ((0 * noise(2), noise(2)), 1),
+        ((noise(2), noise(2)), 1),
+        ((noise(2), noise(2, 1)), 2),
+    ]:
+        job = await api.publish(with_tracks(*tracks))
+
+        assert len((await api.unit()).transcript) == segments
+        assert ["on 2 audio tracks" in warning for warning in job.warnings] == [True] * (segments - 1)
+    assert len(toys.began("transcribe")) == 2
+
+
+async def test_a_notebook_s_pictures_are_read_and_its_base64_is_not(api):
+    await api.publish(notebook())
+    (whole,) = (await api.unit()).pages
+
+    assert (whole.text.count("lettering"), len(whole.text) < 500) == (2, True)

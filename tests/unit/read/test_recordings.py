@@ -7,9 +7,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from ingest_service.domain.lecture import Segment
+from ingest_service.pipeline.speech import merged
 from ingest_service.read.file import File
 from ingest_service.read.recording.audio import windows
-from tests.support.media import RATE, noise, recording
+from tests.support.media import RATE, noise, recording, with_tracks
 
 
 @pytest.fixture
@@ -70,3 +72,18 @@ def test_a_wav_that_was_streamed_and_states_no_size_is_whole(cut):
     content[4:8] = content[size_at : size_at + 4] = b"\xff" * 4
 
     assert cut(bytes(content))[-1].end == 3
+
+
+@pytest.mark.parametrize("right", [1, -1], ids=["in phase", "inverted"])
+def test_stereo_keeps_its_sound_even_if_one_channel_is_inverted(cut, right):
+    samples = noise(3)
+    (window,) = cut(with_tracks(np.stack([samples, right * samples])))
+
+    assert window.pcm == samples.tobytes()
+
+
+def test_a_second_microphone_adds_only_what_the_first_did_not_hear():
+    first = [Segment(0, 5, "A stack returns the newest item first."), Segment(20, 24, "Yes, it does.")]
+    second = [Segment(1, 5, "a stack returns the news item"), Segment(10, 14, "Does a queue differ?")]
+
+    assert merged([first, second, first]) == ([first[0], second[1], first[1]], 2)

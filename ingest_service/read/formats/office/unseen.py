@@ -9,7 +9,7 @@ from ingest_service.read.formats.office import archive, shapes
 from ingest_service.read.formats.office.slide_styles import DRAWING
 
 Placed = Sequence[tuple[Any, Box]]
-Letters = Sequence[tuple[str, bool]]  # as they are drawn, each with whether it is seen
+Letters = Sequence[tuple[str, bool, float]]  # as they are drawn: whether each is seen, and its baseline
 
 TRANSPARENT = 5000  # of 100,000
 
@@ -38,14 +38,16 @@ def _overlap(one: Box, other: Box) -> bool:
 
 
 def _erase_covered(slide: Any, placed: Placed, drawn: Letters) -> bool:
-    seen = [is_seen for text, is_seen in drawn for _ in _letters(text)]
-    if all(seen):
+    seen = [(is_seen, baseline) for text, is_seen, baseline in drawn for _ in _letters(text)]
+    if all(is_seen for is_seen, _ in seen):
         return False
-    stream, cursor, has_erased = "".join(_letters(text) for text, _ in drawn), 0, False
+    stream, cursor, has_erased = "".join(_letters(text) for text, *_ in drawn), 0, False
     animated = [at for at, (shape, _) in enumerate(placed) if shapes.is_animated(shape, slide)]
     for at, (shape, box) in enumerate(placed):
         # What an animation covers or uncovers is seen at some step.
         is_uncovered = any(later > at and _overlap(placed[later][1], box) for later in animated)
+        # A box that fits its text overflows only because a wider font stood in for the author's.
+        is_fitted = shape.element.find("{*}txBody/{*}bodyPr[@wrap='square']/{*}spAutoFit") is not None
         for paragraph in shape.element.iter(f"{DRAWING}p"):
             texts = list(paragraph.iter(f"{DRAWING}t"))
             whole = _letters("".join(it.text or "" for it in texts))
@@ -56,7 +58,8 @@ def _erase_covered(slide: Any, placed: Placed, drawn: Letters) -> bool:
                 if not wanted or start < 0:
                     continue
                 cursor = start + len(wanted)
-                if not is_uncovered and not all(own := seen[start:cursor]):
+                own = [is_seen or (is_fitted and y > box.bottom) for is_seen, y in seen[start:cursor]]
+                if not is_uncovered and not all(own):
                     _erase(group, own)
                     has_erased = True
             if whole and not _letters("".join(it.text or "" for it in texts)):  # nor its formulas

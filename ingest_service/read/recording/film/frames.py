@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import av
@@ -12,6 +13,7 @@ from ingest_service.read.recording import audio
 
 KEYFRAME_SECONDS = 2
 SAMPLE_SECONDS = 1
+LASTING_SECONDS = 0.9
 SPIKE_SHARE = 0.08
 SPIKE_RATIO = 3
 
@@ -24,6 +26,8 @@ class Frames:
         self.seconds = 0.0
         # Where a packet is large enough to hold a new slide.
         self.spikes: list[float] = []
+        # The frames that stay on screen. A screen recording may have only one for each slide.
+        self._lasting: set[float] = set()
 
     def keyframes(self) -> Iterator[tuple[float, av.VideoFrame]]:
         last, key_size, group = -float(KEYFRAME_SECONDS), 0, list[tuple[int, float]]()
@@ -31,6 +35,7 @@ class Frames:
         def is_wanted(time: float, packet: Any) -> bool:
             nonlocal last, key_size
             self.seconds = max(self.seconds, time)
+            times.append(time)
             if not packet.is_keyframe:
                 group.append((packet.size, time))
                 return False
@@ -40,9 +45,14 @@ class Frames:
             last = time if is_due else last
             return is_due
 
-        self.spikes = []
-        yield from self._decoded(is_wanted, "NONKEY")
+        self.spikes, times = [], list[float]()
+        yield from self._decoded(is_wanted, lambda _: "NONKEY")
         self._note_spike(group, key_size)
+        times.sort()
+        self._lasting = {time for time, after in pairwise(times) if after - time > LASTING_SECONDS}
+        if self._lasting:
+            self._lasting.add(times[-1])
+        self.spikes += self._lasting
 
     def within(self, spans: Sequence[tuple[float, float]]) -> Iterator[tuple[float, av.VideoFrame]]:
         """A frame each second. Every span begins at a keyframe or at the start."""
@@ -58,8 +68,10 @@ class Frames:
             return decoding
 
         last = -float(SAMPLE_SECONDS)
-        for time, frame in self._decoded(is_wanted, "NONREF"):
-            if is_inside(time) and time - last >= 0.9 * SAMPLE_SECONDS:
+        for time, frame in self._decoded(
+            is_wanted, lambda it: "DEFAULT" if it in self._lasting else "NONREF"
+        ):
+            if is_inside(time) and (time - last >= 0.9 * SAMPLE_SECONDS or time in self._lasting):
                 yield (last := time), frame
 
     def _note_spike(self, group: list[tuple[int, float]], key_size: int) -> None:
@@ -70,11 +82,11 @@ class Frames:
                 self.spikes.append(time)
 
     def _decoded(
-        self, is_wanted: Callable[[float, Any], bool], skip: Any
+        self, is_wanted: Callable[[float, Any], bool], skipped: Callable[[float], Any]
     ) -> Iterator[tuple[float, av.VideoFrame]]:
         with audio.opened(self._file) as container:
             stream = max(audio.films(container), key=lambda film: film.width * film.height)
-            stream.thread_type, stream.codec_context.skip_frame = "AUTO", skip
+            stream.thread_type = "AUTO"
             tick, time, may_jump = float(stream.time_base or 1), 0.0, audio.clock_may_jump(container)
             origin = (container.start_time or 0) / av.time_base
             for packet in container.demux(stream):
@@ -84,5 +96,6 @@ class Frames:
                     packet.pts = round(stamp - origin / tick)  # the decoder hands it on to the frame
                     time = packet.pts * tick
                 if not packet.size or is_wanted(time, packet):  # the empty one flushes the decoder
+                    stream.codec_context.skip_frame = skipped(time)
                     for frame in audio.frames_in(packet):
                         yield time if frame.pts is None else frame.pts * tick, frame
