@@ -56,7 +56,7 @@ def unit(record: UnitRecord, lecture: Lecture) -> pb.Unit:
     )
 
 
-def entry(record: UnitRecord) -> pb.ListUnitsResponse.Entry:
+def entry(record: UnitRecord, hashes: Sequence[str] = ()) -> pb.ListUnitsResponse.Entry:
     return pb.ListUnitsResponse.Entry(
         unit=_key(record.unit),
         name=record.name,
@@ -64,6 +64,7 @@ def entry(record: UnitRecord) -> pb.ListUnitsResponse.Entry:
         unfinished_job_id=record.owner,
         outdated=record.is_outdated,
         source_names=record.source_names,
+        source_hashes=hashes,
     )
 
 

@@ -133,10 +133,11 @@ class Servicer(IngestServiceServicer):
             scope, token = requests.scope(request), request.page_token
             if caller.is_reader:
                 found = await self.catalog.released_page(scope, caller.courses, token, size)
-                records = [responses.for_reader(record) for record in found.entries]
+                entries = [responses.entry(responses.for_reader(record)) for record in found.entries]
             else:
-                records = (found := await self.catalog.page(scope, token, size)).entries
-            return pb.ListUnitsResponse(units=map(responses.entry, records), next_page_token=found.next_token)
+                found = await self.catalog.page(scope, token, size)
+                entries = list(map(responses.entry, found.entries, await self.catalog.hashes(found.entries)))
+            return pb.ListUnitsResponse(units=entries, next_page_token=found.next_token)
 
     async def DeleteUnit(self, request: pb.DeleteUnitRequest, context: Context) -> Empty:
         async with self._call("DeleteUnit", context, request.unit.base_url):

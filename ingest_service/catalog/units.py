@@ -1,12 +1,12 @@
 """Reads units from the ledger, which holds exactly one version of each."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ingest_service.domain import paging
 from ingest_service.domain.lecture import Lecture
 from ingest_service.domain.unit import Scope, UnitKey, no_content, unused_ids
-from ingest_service.ledger import units
+from ingest_service.ledger import jobs, units
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.units import UnitRecord
 
@@ -44,6 +44,12 @@ class UnitCatalog:
             and (not courses or record.unit.course_id in courses)
         ]
         return paging.listing(found[: size + 1], size, lambda record: record.unit.ids)
+
+    async def hashes(self, records: Sequence[UnitRecord]) -> list[list[str]]:
+        """Return the hashes of the files that were uploaded for each unit's newest job."""
+        ids = [record.owner or record.live_job or "" for record in records]
+        orders = await self._ledger.read(jobs.orders, ids)
+        return [[it.sha256 for it in orders[id].sources if it.sha256] if id in orders else [] for id in ids]
 
     async def page(self, scope: Scope, token: str, size: int) -> paging.Listing[UnitRecord]:
         found = await self._ledger.read(units.listed, scope, paging.position(token, FIRST), size + 1)

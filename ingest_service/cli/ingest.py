@@ -5,7 +5,7 @@ from argparse import Namespace
 from functools import partial
 
 from ingest_service.cli.bars import Bars
-from ingest_service.cli.client import Client, run_command
+from ingest_service.cli.client import Client, Refusal, run_command
 from ingest_service.cli.folder import ingest_folder
 from ingest_service.cli.naming import submit_to_chosen_unit
 from ingest_service.cli.upload import request_for
@@ -19,6 +19,8 @@ def run(options: Namespace) -> int:
 
 def ingest(client: Client) -> int:
     options = client.options
+    if options.include or options.exclude or options.dry_run or options.prune:
+        raise Refusal("INVALID_REQUEST", "--include, --exclude, --dry-run and --prune are for a folder.")
     with Bars(visible=not options.json) as bars:
         request = request_for(client, options.sources, options.unit or 0, options.name, bars)
     if options.unit is None:

@@ -91,7 +91,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--sidecar", metavar="HOST:PORT", help="use these sidecars and start none")
 
     ingest = client_command(
-        "ingest", "replace a unit's content, or ingest a folder of decks", ids=1, module="ingest"
+        "ingest", "replace a unit's content, or ingest a whole folder", ids=1, module="ingest"
     )
     ingest.add_argument(
         "sources",
@@ -109,6 +109,18 @@ def _parser() -> argparse.ArgumentParser:
         "--revision", type=_whole_number, metavar="N", help="refused if below the unit's latest"
     )
     ingest.add_argument("--request-id", default="", metavar="ID", help="repeating it returns the same job")
+
+    folder = ingest.add_argument_group("for a folder")
+    for flag, text in (("include", "also take"), ("exclude", "skip")):
+        folder.add_argument(
+            f"--{flag}",
+            action="append",
+            default=[],
+            metavar="GLOB",
+            help=f"{text} what matches; may be repeated",
+        )
+    folder.add_argument("--dry-run", action="store_true", help="only show what would be done")
+    folder.add_argument("--prune", action="store_true", help="delete the units whose files are gone")
 
     reread = client_command(
         "reread", "read outdated units again from their stored files", ids=0, module="reread"

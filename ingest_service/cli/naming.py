@@ -13,12 +13,11 @@ from ingest_service.cli import text
 from ingest_service.cli.client import Client
 from ingest_service.cli.upload import name_of
 from ingest_service.domain.unit import unused_ids, without_credentials
+from ingest_service.read.suffixes import DECKS
 from lecture_ingest.v1 import ingest_pb2 as pb
 
 T = TypeVar("T")
 Entry = pb.ListUnitsResponse.Entry
-
-DECKS = (".pdf", ".pptx", ".ppt", ".odp")
 
 
 def normalised(name: str) -> str:

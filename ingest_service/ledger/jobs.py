@@ -48,6 +48,10 @@ def get(tx: Transaction, job_id: str) -> Job:
     return job
 
 
+def orders(tx: Transaction, job_ids: list[str]) -> dict[str, Order]:
+    return {job.id: job.order for job in _select(tx, _JOB.where(jobs.c.id.in_(job_ids)))}
+
+
 def newest(tx: Transaction, scope: Scope, before: int, limit: int) -> list[Job]:
     query = _JOB.where(units.within(jobs, scope), jobs.c.number < before)
     return _select(tx, query.order_by(jobs.c.number.desc()).limit(limit))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -206,7 +207,7 @@ def test_a_folder_gives_each_deck_a_unit_that_it_keeps_and_goes_on_past_a_bad_fi
     )
     first = cli("ingest", "decks/")
 
-    assert (first.returncode, first.stdout.splitlines()[-1]) == (1, "3 of 4 decks ingested.")
+    assert (first.returncode, first.stdout.splitlines()[-1]) == (1, "3 of 4 units ingested.")
     assert [line.split(":")[0] for line in first.stderr.splitlines()] == [
         "Skipped decks/marks.csv",
         "Skipped decks/week 2.pptx",
@@ -222,6 +223,26 @@ def test_a_folder_gives_each_deck_a_unit_that_it_keeps_and_goes_on_past_a_bad_fi
     )
     assert names() == before | {3: "decks/week 1", 6: "decks/week 3"}
     assert "(decks/week 10), page 1" in cli("search", "ten", "p1").stdout
+
+    (tmp_path / "decks/week 10.PDF").rename(tmp_path / "decks/last.pdf")
+    (tmp_path / "decks/week 3.pdf").rename(tmp_path / "decks/week 3 solution.pdf")
+    shutil.rmtree(tmp_path / "decks/x")
+    plan, unchanged = cli.json("ingest", "decks", "--dry-run", "--prune"), names()
+    third = cli("ingest", "decks", "--prune", "--exclude", "week 1.*")
+
+    assert [(it["unitId"], it["name"]) for it in plan["units"][:1] + plan["pruned"]] == [
+        (4, "decks/last"),
+        (5, "decks/x/week 2"),
+        (6, "decks/week 3"),
+    ]
+    assert unchanged == before | {3: "decks/week 1", 6: "decks/week 3"}
+    assert "Unit 3 (decks/week 1) stays, though its file was skipped" in third.stderr
+    assert {int(it["unit"]["unitId"]): it["name"] for it in cli.json("units")["units"] if it["jobId"]} == {
+        1: "By hand",
+        2: "decks/week 2",
+        3: "decks/week 1",
+        4: "decks/last",
+    }
 
 
 async def test_ctrl_c_cancels_all_of_a_folder_s_jobs(cli, toys, tmp_path):

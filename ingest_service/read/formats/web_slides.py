@@ -60,7 +60,8 @@ def _slides_in(section: Tag, file: File) -> Iterator[_Slide]:
     elif section.has_attr("data-markdown") and not section.has_attr("data-markdown-parsed"):
         source = section.find(["textarea", "script"]) or section
         for text in SEPARATOR.split(textwrap.dedent(source.string or source.get_text())):
-            yield _Slide(*NOTES.split(text, maxsplit=1))
+            shown, *spoken = NOTES.split(text)
+            yield _Slide(shown, "".join(spoken))
     else:
         notes = [html.markdown_of(it, True) for it in section.find_all(html.is_notes)]
         yield _Slide(

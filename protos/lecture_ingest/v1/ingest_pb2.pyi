@@ -284,20 +284,22 @@ class ListUnitsRequest(_message.Message):
 class ListUnitsResponse(_message.Message):
     __slots__ = ("units", "next_page_token")
     class Entry(_message.Message):
-        __slots__ = ("unit", "name", "job_id", "unfinished_job_id", "outdated", "source_names")
+        __slots__ = ("unit", "name", "job_id", "unfinished_job_id", "outdated", "source_names", "source_hashes")
         UNIT_FIELD_NUMBER: _ClassVar[int]
         NAME_FIELD_NUMBER: _ClassVar[int]
         JOB_ID_FIELD_NUMBER: _ClassVar[int]
         UNFINISHED_JOB_ID_FIELD_NUMBER: _ClassVar[int]
         OUTDATED_FIELD_NUMBER: _ClassVar[int]
         SOURCE_NAMES_FIELD_NUMBER: _ClassVar[int]
+        SOURCE_HASHES_FIELD_NUMBER: _ClassVar[int]
         unit: UnitKey
         name: str
         job_id: str
         unfinished_job_id: str
         outdated: bool
         source_names: _containers.RepeatedScalarFieldContainer[str]
-        def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., name: _Optional[str] = ..., job_id: _Optional[str] = ..., unfinished_job_id: _Optional[str] = ..., outdated: _Optional[bool] = ..., source_names: _Optional[_Iterable[str]] = ...) -> None: ...
+        source_hashes: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., name: _Optional[str] = ..., job_id: _Optional[str] = ..., unfinished_job_id: _Optional[str] = ..., outdated: _Optional[bool] = ..., source_names: _Optional[_Iterable[str]] = ..., source_hashes: _Optional[_Iterable[str]] = ...) -> None: ...
     UNITS_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     units: _containers.RepeatedCompositeFieldContainer[ListUnitsResponse.Entry]

@@ -94,7 +94,9 @@ class Colours:
         schemes = (theme.iterfind("*/{*}clrScheme/*") for theme in archive.side_parts(master.part, "theme"))
         self._theme = {archive.name_of(entry): entry for scheme in schemes for entry in scheme}
         maps = (it.element.find(".//{*}overrideClrMapping") for it in (slide, slide.slide_layout))
-        self._names = next((it for it in (*maps, master.element.find("{*}clrMap")) if it is not None), {})
+        self._names: Any = next(
+            (it for it in (*maps, master.element.find("{*}clrMap")) if it is not None), {}
+        )
         grounds = (it.element.find("{*}cSld/{*}bg/*") for it in (slide, slide.slide_layout, master))
         ground = next((it for it in grounds if it is not None), None)
         if ground is None:
@@ -109,6 +111,6 @@ class Colours:
             return ""
         if archive.name_of(colour) == "schemeClr":
             name = colour.get("val", "")
-            colour = next(iter(self._theme.get(self._names.get(name, name), ())), {})
+            colour = next(iter(self._theme.get(self._names.get(name, name), ())), colour)
         value = colour.get("lastClr") or colour.get("val", "")
         return {"white": "FFFFFF", "black": "000000"}.get(value, value).upper()
