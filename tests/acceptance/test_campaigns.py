@@ -21,6 +21,13 @@ async def test_the_guard_alone_holds_and_the_checker_catches_a_broken_one(tmp_pa
     assert any("stale read" in violation for violation in violations) if is_caught else violations == []
 
 
+async def test_the_checker_catches_hiding_that_goes_by_page_number(tmp_path, toys):
+    options = {"weights": {"upload": 3, "hide": 1}, "command": SABOTEUR, "broken": "following"}
+    violations, _ = await races(tmp_path, toys, seed=3, interruptions=20, **options)
+
+    assert any("hidden slide seen" in violation for violation in violations)
+
+
 @pytest.mark.timeout(600)
 async def test_three_replicas_break_no_promise_under_every_fault(
     tmp_path, postgres, fake_weaviate, fake_iris

@@ -15,6 +15,7 @@ import psutil
 
 from inference_sidecar.contract import Model
 from ingest_service.settings import Settings
+from tests.campaign.decks import Seen
 from tests.campaign.leftovers import leftovers
 from tests.campaign.saboteur import LATE_STEPS, STEPS
 from tests.campaign.traffic import Traffic
@@ -66,8 +67,8 @@ class Campaign:
     def _iris_problems(self, traffic):
         """In the end, Iris must be shown the very pages that we show."""
         for history in traffic.histories:
-            ours = {f"p{page} of v{version}" for version, page in history.reads[-1].pages}
-            theirs = {text.partition("Point ")[2] for text in self.iris.readable(history.unit)} - {""}
+            chunks = (text for text in self.iris.readable(history.unit) if "Line1" in text)
+            ours, theirs = history.reads[-1].pages, set(map(Seen.parse, chunks))
             if ours != theirs:
                 return history.unit
         return None

@@ -80,6 +80,7 @@ def set_traps():
 
 def break_parts(parts):
     """For showing that the checker can fail."""
+    from ingest_service.domain.fingerprints import Comparison, Counterparts
     from ingest_service.jobs import ingestion, worker
     from ingest_service.publish import guard
 
@@ -88,6 +89,8 @@ def break_parts(parts):
         worker.Worker._run = lambda self, job, stop: run(
             self, job, type("Deaf", (asyncio.Event,), {"set": lambda _: None})()
         )
+    if "following" in parts:  # as in the first release, hiding stays with a page's number
+        Comparison.counterparts = lambda self, page, may_guess: Counterparts({page}, is_found=True)
     if "guard" in parts:
         guard.require_owner = ingestion.require_owner = lambda tx, job: None
 

@@ -2,28 +2,23 @@
 
 import asyncio
 import random
-import re
 import time
 from collections import Counter
-from functools import cache
 
 import grpc
 
-from tests.campaign.history import HIDDEN_PAGE, Change, History, Read, pages_of
-from tests.support.api import FAR_FUTURE, Job, unit
-from tests.support.media import pdf
+from lecture_ingest.v1 import ingest_pb2 as pb
+from tests.campaign.decks import FEWEST_SLIDES, Seen, pdf_of, revisions
+from tests.campaign.history import Change, History, Read
+from tests.support.api import FAR_FUTURE, Job, key, unit
 
 RETRIED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
-WEIGHTS = {"upload": 12, "cancel": 2, "delete": 2, "hide": 1, "show": 1}
-
-
-@cache
-def deck_of(version):
-    return pdf(f"v{version}", len(pages_of(version)))
+WEIGHTS = {"upload": 12, "cancel": 2, "delete": 2, "hide": 3, "show": 1, "show all": 1}
 
 
 class Traffic:
-    def __init__(self, apis, seed, units, longest_pause):
+    def __init__(self, apis, seed, units, longest_pause, weights=WEIGHTS):
+        self.weights = weights
         self.apis = apis
         self.seed = seed
         self.histories = [History(unit(number)) for number in range(1, units + 1)]
@@ -67,9 +62,12 @@ class Traffic:
 
     async def _instruct(self, history, is_enough):
         chance = random.Random(f"{self.seed} {history.unit.unit_id}")
+        decks = revisions(chance)
         while not is_enough(self):
-            (kind,) = chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
+            (kind,) = chance.choices(list(self.weights), list(self.weights.values()))
             change = Change(kind, time.monotonic())
+            change.slides = next(decks) if kind == "upload" else ()
+            change.page = chance.randint(1, FEWEST_SLIDES) if kind in ("hide", "show") else 0
             await self._send(history, change, waits=chance.random() < 0.5)
             change.answered_at = time.monotonic()
             history.changes.append(change)
@@ -84,11 +82,12 @@ class Traffic:
             self._versions += 1
             change.version = self._versions
             fields = {"unit": of, "request_id": f"r{change.version}", "revision": change.version}
+            deck = pdf_of(change.slides, change.version)
 
             async def upload(api):
                 if not waits:
-                    return await api.submit(deck_of(change.version), **fields)
-                call = await api.start(deck_of(change.version), **fields)
+                    return await api.submit(deck, **fields)
+                call = await api.start(deck, **fields)
                 call.stream.cancel()
                 return call.messages[0]
 
@@ -100,9 +99,12 @@ class Traffic:
                 await self._insist(lambda api, id=latest.job.id: api.cancel(id))
         elif change.kind == "delete":
             await self._insist(lambda api: api.delete(of))
+        elif change.kind == "show all":
+            request = pb.UpdateUnitVisibilityRequest(unit=key(of), unhide_all=True)
+            await self._insist(lambda api: api.stub.UpdateUnitVisibility(request))
         else:
             await self._insist(
-                lambda api: api.hide([HIDDEN_PAGE], FAR_FUTURE * (change.kind == "hide"), unit=of)
+                lambda api: api.hide([change.page], FAR_FUTURE * (change.kind == "hide"), unit=of)
             )
 
     async def _watch(self, change):
@@ -144,6 +146,6 @@ class Traffic:
                 if error.code() is not grpc.StatusCode.NOT_FOUND:
                     raise
                 parts = []
-        pages = [(int(re.search(r"v(\d+)", part.text)[1]), part.page_number) for part in parts if part.text]
+        pages = [Seen.parse(part.text) for part in parts if part.text]
         assert len(pages) == len(set(pages)), f"a page was found twice: {pages}"
         history.reads.append(Read(began_at, time.monotonic(), set(pages)))
