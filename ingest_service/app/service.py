@@ -25,6 +25,7 @@ from ingest_service.jobs.edits import Edits
 from ingest_service.jobs.ingestion import Ingestion
 from ingest_service.jobs.queue import Queue
 from ingest_service.jobs.reaper import Reaper
+from ingest_service.jobs.rebuild import Rebuilder
 from ingest_service.jobs.records import JobRecords
 from ingest_service.jobs.retention import Retention
 from ingest_service.jobs.visibility import HiddenSlides
@@ -68,6 +69,7 @@ class Service:
         self.inventory = store.inventory
         self.models = models
         self.replica = replica
+        self._index_identity = ""
         self.scratch = folder / "scratch"
         self.reserve = Reserve(folder / RESERVE)
         self.blobs = Blobs(settings, ledger, self.scratch)
@@ -90,9 +92,6 @@ class Service:
         self.pictures = Pictures(ledger, self.blobs, reader)
         self.catalog = UnitCatalog(ledger)
         self.pages = Pages(self.catalog, self.pictures)
-        reranks = settings.needs_sidecar and Model.RERANK not in settings.skip_models
-        candidates = Candidates(ledger, index, settings.search_cache_mib * MIB)
-        self.searcher = Searcher(candidates, embedder, Reranker(models) if reranks else None)
         self.records = JobRecords(ledger, locks)
         self.retention = Retention(settings, ledger, self.blobs, queue)
         hidden = HiddenSlides(ledger, locks, Decks(self.blobs, reader))
@@ -114,10 +113,16 @@ class Service:
         ingestion = Ingestion(ledger, locks, self.pipeline, embedder, publisher, hidden, retry_seconds)
         self.worker = Worker(settings, self.replica, ledger, queue, ingestion)
         self.reaper = Reaper(settings, self.replica, ledger, locks, queue, publisher, self.worker)
+        self.rebuilder = Rebuilder(ledger, index, self.reaper)
+        reranks = settings.needs_sidecar and Model.RERANK not in settings.skip_models
+        candidates = Candidates(ledger, index, settings.search_cache_mib * MIB)
+        self.searcher = Searcher(
+            candidates, embedder, Reranker(models) if reranks else None, self.rebuilder.when_whole
+        )
         self.health = health.Health(
             {
                 "ledger": partial(ledger.read, facts.get, "format"),
-                "index": partial(index.fact, "identity"),
+                "index": self._check_index,
                 "sidecar": models.check,
                 # Only Artemis is told; the others learn it from their calls.
                 **({"embedder": partial(embedder.card, urgent=True)} if settings.artemis else {}),
@@ -170,6 +175,7 @@ class Service:
     async def _check_stores(self) -> None:
         """Refuse an index or a file store that is not the ledger's, where searches would find nothing."""
         index, blobs = await self.index_identity(), await self.blobs.identity()
+        self._index_identity = index
         if await self.ledger.write(facts.setdefault, "index", index) != index:
             raise IngestError(
                 Reason.INDEX_MISMATCH,
@@ -182,6 +188,13 @@ class Service:
                 "The ledger's files are in another store. Give all replicas the same "
                 "LECTURE_INGEST_BLOBS_URL; to move the files, copy all of them.",
             )
+
+    async def _check_index(self) -> None:
+        if await self.index.fact("identity") != self._index_identity:
+            message = "The index was emptied or replaced. Stop the service, and run `lecture-ingest reindex`."
+            raise IngestError(Reason.INDEX_MISMATCH, message)
+        with suppress(LedgerUnavailable):  # which is another part's problem
+            await self.rebuilder.check()
 
     async def _deregister(self) -> None:
         with suppress(LedgerUnavailable):

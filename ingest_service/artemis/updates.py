@@ -17,7 +17,7 @@ STAGES = {
     "embedding": ["embed"],
     "audit": ["publish"],
 }
-STORE_REASONS = (Reason.INDEX_UNAVAILABLE, Reason.INDEX_MISMATCH)
+STORE_REASONS = (Reason.INDEX_UNAVAILABLE, Reason.INDEX_DAMAGED, Reason.INDEX_MISMATCH)
 CODES_BY_SOURCE = {
     intake.DECK: "PAGE_INGESTION_FAILED",
     intake.VIDEO: "TRANSCRIPTION_FAILED",

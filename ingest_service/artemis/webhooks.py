@@ -15,7 +15,7 @@ from ingest_service.artemis.intake import Intake
 from ingest_service.artemis.runs import Recipient
 from ingest_service.artemis.unpacking import Malformed
 from ingest_service.domain.edits import FaqWrite, PendingEdit
-from ingest_service.domain.errors import IndexRateLimited
+from ingest_service.domain.errors import Failure, IndexRateLimited, Reason
 from ingest_service.domain.lecture import Faq
 from ingest_service.domain.unit import Metadata, Scope, is_tenant, tenant_of
 from ingest_service.jobs.edits import Edits
@@ -139,7 +139,9 @@ class Webhooks:
 
     async def health(self, request: Request, allowed: Allowed) -> Response:
         modules = {
-            name.title(): _module(when_failing, problem.message) if problem else _module("UP")
+            name.title(): _module(_status(problem, when_failing), problem.message)
+            if problem
+            else _module("UP")
             for name, when_failing in MODULES.items()
             for problem in [self._health.problems.get(name)]
         }
@@ -220,6 +222,10 @@ def _scope(request: Request, base_url: str, allowed: Allowed) -> Scope:
             422, {"detail": [{"loc": ["path"], "msg": "Ids are positive", "type": "greater_than"}]}
         )
     return Scope(tenant, *request.path_params.values())
+
+
+def _status(problem: Failure, when_failing: str) -> str:
+    return "DEGRADED" if problem.reason is Reason.INDEX_DAMAGED else when_failing  # that mends itself
 
 
 def _module(status: str, error: str | None = None) -> dict[str, str | None]:

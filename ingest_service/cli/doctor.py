@@ -25,7 +25,8 @@ NO_LIBREOFFICE = (
 )
 PARTS = {
     "ledger": "The service cannot reach its ledger. Check PostgreSQL, or the data folder's disk.",
-    "index": "The service cannot reach its index. Check Weaviate, or the data folder's disk.",
+    "index": "The index is out of reach, or damaged and being rebuilt. Check Weaviate, or the data folder's "
+    "disk, and the service's log.",
     "sidecar": "No sidecar answers the service. A local one logs to processes/*/sidecar.log in --data.",
 }
 

@@ -37,7 +37,6 @@ class UnitRecord:
     managed: bool
     check_at: float | None
     checks: int
-    is_lost: bool
 
     @property
     def name(self) -> str:
@@ -55,6 +54,7 @@ class UnitRecord:
 
 
 _RECORD = sa.select(*(units.c[field.name] for field in fields(UnitRecord)))
+_IS_INDEXED = units.c.publication.is_not(None) & ~units.c.is_lost
 
 
 def place(unit: UnitKey) -> dict[str, Any]:
@@ -181,6 +181,27 @@ def update_settings(tx: Transaction, unit: UnitKey, settings: UnitSettings) -> N
     change(tx, unit, settings=settings, concealed=concealed)
 
 
+def mark_course_lost(tx: Transaction, unit: UnitKey) -> None:
+    """Have the reaper write all live units of this unit's course to the index again."""
+    live = within(units, Scope(unit.tenant, unit.course_id)) & units.c.publication.is_not(None)
+    tx.execute(sa.update(units).where(live).values(is_lost=True, check_at=tx.now, checks=0))
+
+
+def lost(tx: Transaction) -> list[UnitKey]:
+    return list(tx.scalars(sa.select(units.c.unit).where(units.c.check_at.is_not(None), units.c.is_lost)))
+
+
+def is_course_indexed(tx: Transaction, unit: UnitKey) -> bool:
+    """Return whether the index should hold anything of this unit's course."""
+    query = sa.select(units.c.key).where(within(units, Scope(unit.tenant, unit.course_id)), _IS_INDEXED)
+    return tx.scalar(query.limit(1)) is not None
+
+
+def one_of_each_course(tx: Transaction) -> list[UnitKey]:
+    query = sa.select(sa.func.min(units.c.unit)).where(_IS_INDEXED)
+    return list(tx.scalars(query.group_by(units.c.tenant, units.c.course_id)))
+
+
 def marked_by_migration(tx: Transaction) -> list[UnitKey]:
     return list(tx.scalars(sa.select(units.c.unit).where(units.c.check_at == 0)))
 
@@ -199,7 +220,7 @@ def checked(tx: Transaction, unit: UnitKey, began_at: float) -> None:
     record = for_update(tx, unit)
     times = [time for time in record.concealed.values() if time > began_at]
     times += [tx.now + delay for delay in CHECK_DELAYS[record.checks + 1 :]]
-    change(tx, unit, check_at=min(times, default=None), checks=record.checks + 1)
+    change(tx, unit, check_at=min(times, default=None), checks=record.checks + 1, is_lost=False)
 
 
 def claim_due(tx: Transaction, limit: int, retry_seconds: float) -> list[UnitKey]:

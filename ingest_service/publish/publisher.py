@@ -13,7 +13,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import TypeVar
 
-from ingest_service.domain.errors import IngestError, Reason
+from ingest_service.domain.errors import IndexDamaged, IngestError, Reason
 from ingest_service.domain.lecture import Content
 from ingest_service.index.base import Index, Publication, Row
 from ingest_service.index.shared import SharedIndex
@@ -28,7 +28,7 @@ from ingest_service.tasks import blocking, uninterrupted
 
 T = TypeVar("T")
 
-INDEX_FAULTS = (Reason.INDEX_UNAVAILABLE, Reason.VECTOR_STORE_WRITE_FAILED)
+INDEX_FAULTS = (Reason.INDEX_UNAVAILABLE, Reason.INDEX_DAMAGED, Reason.VECTOR_STORE_WRITE_FAILED)
 
 
 async def retry_index(call: Callable[[], Awaitable[T]], seconds: float) -> T:
@@ -61,6 +61,10 @@ class Publisher:
                     return await write(permit)
             except TimeoutError:
                 raise _write_failed(f"took more than {self._publish_seconds:g} s") from None
+            except IndexDamaged:  # the next try starts on an empty one, and the reaper does the rest
+                await self._index.discard(permit.unit)
+                await permit.fenced(units.mark_course_lost, permit.unit)
+                raise
 
         async def one_try() -> T:
             async with lock() as permit:
@@ -109,6 +113,8 @@ class Publisher:
         """List the unit's rows, then read its record, fenced. Import a foreign unit's settings."""
         rows = await self._index.rows(permit.unit)
         record = await permit.fenced(units.for_update, permit.unit)
+        if not rows and await permit.fenced(units.is_course_indexed, permit.unit):
+            await self._index.check(permit.unit)  # or our write would make a lost course look sound
         foreign = next((row for row in rows if row.is_unit_row and row.publication is None), None)
         if foreign and not (record.imported and record.managed):
             record = await import_foreign_unit(self._shared, permit, record, foreign)

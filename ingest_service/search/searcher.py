@@ -2,7 +2,9 @@
 
 import itertools
 import os
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.domain.lecture import PassageKind
@@ -20,6 +22,9 @@ from ingest_service.tasks import KeyedLocks, blocking
 LANES = max(1, len(os.sched_getaffinity(0)) // 2)
 MOST_TIMED_BY_MEANING = 3
 
+# Runs a read of a tenant's courses, after rebuilding any of their indexes that is damaged.
+WhenWhole = Callable[[str, Collection[int], Callable[[], Awaitable[Shortlist]]], Awaitable[Shortlist]]
+
 
 @dataclass(frozen=True)
 class Found:
@@ -29,7 +34,10 @@ class Found:
 
 
 class Searcher:
-    def __init__(self, candidates: Candidates, embedder: Embedder, reranker: Reranker | None) -> None:
+    def __init__(
+        self, candidates: Candidates, embedder: Embedder, reranker: Reranker | None, when_whole: WhenWhole
+    ) -> None:
+        self._when_whole = when_whole
         self._candidates = candidates
         self._embedder = embedder
         self._reranker = reranker
@@ -45,7 +53,8 @@ class Searcher:
         card = await reranker.card() if reranker else None
         depth = int(card.parameters["passages"]) if card else 0
         async with self._lanes[f"candidates {number % LANES} {where.tenant}"]:
-            shortlist = await self._candidates.shortlist(where, text, vector, max(limit, depth))
+            find = partial(self._candidates.shortlist, where, text, vector, max(limit, depth))
+            shortlist = await self._when_whole(where.tenant, where.courses, find)
         candidates, marker, logits = shortlist.candidates, Marker(text, shortlist.rarities), []
         enough = ranking.ENOUGH if vector else ranking.ENOUGH_BY_KEYWORDS
         if reranker and card and candidates:

@@ -57,6 +57,6 @@ async def test_a_health_check_with_a_bug_does_not_leave_its_part_up(api, monkeyp
         raise RuntimeError("a bug")
 
     assert api.service.health.problems["index"] is None
-    monkeypatch.setattr(api.service.index, "_change", broken)
+    monkeypatch.setattr(api.service.index, "fact", broken)
 
     assert (await until(lambda: api.service.health.problems["index"])).reason == "INTERNAL"
