@@ -29,7 +29,15 @@ LENGTH_BYTES = 8
 
 # Forking a process that has the libraries loaded takes milliseconds; importing them takes a second.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["ingest_service.read.pages", "ingest_service.read.formats.pdf"])
+_context.set_forkserver_preload(
+    [
+        __name__,
+        *(f"ingest_service.read.{name}" for name in ("pages", "probe", "formats.pdf")),
+        *(
+            f"PIL.{name}ImagePlugin" for name in ("Bmp", "Gif", "Jpeg", "Png", "Ppm")
+        ),  # any saving imports these
+    ]
+)
 # Starting a process polls all the others. Were one closed meanwhile, that could read from whatever has
 # taken over its descriptor, such as another parser's output. So one thread does both.
 _keeper = ThreadPoolExecutor(1, "parser-keeper")

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import sys
+from itertools import chain
 
 
 def spin():
@@ -17,3 +19,13 @@ def crash():
 
 def hoard():
     yield len(bytearray(5 << 30))
+
+
+def imported_for(file):
+    """Which modules opening, reading and drawing a PDF import anew."""
+    before = set(sys.modules)
+    from ingest_service.read import pages, probe
+    from ingest_service.read.document.layout import View
+
+    list(chain(probe.probe(file), pages.layouts(file, "pdf"), pages.pictures(file, "pdf", [View(0, 64, [])])))
+    yield set(sys.modules) - before
