@@ -61,7 +61,7 @@ async def _figures(questions, decks, search):
 async def _by_vectors(service, text):
     """As a program does that ranks the index's rows itself."""
     found = await service.ledger.read(live_units.in_courses, BASE_URL, ())
-    units = {live.publication: live.unit for live in found}
+    units = {live.publication: live.unit for course in found for live in course}
     cosines = await service.index.nearest(Query((await service.embedder.embed_query(text)).values, units, 50))
     lectures, slides = await service.ledger.read(live_units.lectures, {id for id, _ in cosines}), {}
     for id, position in sorted(cosines, key=cosines.get, reverse=True):

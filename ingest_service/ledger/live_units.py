@@ -1,11 +1,16 @@
-"""What a search reads from the ledger. It may cover thousands of units, so each row is parsed only once."""
+"""What a search reads from the ledger.
 
-from collections.abc import Collection
+It may cover thousands of units. So each course comes as one text, which is parsed only when it has changed.
+"""
+
+import threading
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, cast
 
 import sqlalchemy as sa
+from cachetools import LRUCache, cached
 
 from ingest_service.domain.lecture import Lecture
 from ingest_service.domain.unit import UnitKey, UnitSettings
@@ -33,14 +38,14 @@ class LiveUnit:
         return f"{self.settings.names.lecture_name}\n{self.settings.names.unit_name}"
 
 
-def in_courses(tx: Transaction, tenant: str, courses: Collection[int]) -> list[LiveUnit]:
-    """Return the units and FAQs with content in these courses, or in all if none is given."""
-    texts = (sa.type_coerce(column, sa.Text) for column in JSON_COLUMNS)
-    query = sa.select(units.c.publication, units.c.live_job, *texts).where(
-        units.c.tenant == tenant, units.c.publication.is_not(None)
-    )
-    rows = tx.execute(query.where(units.c.course_id.in_(courses)) if courses else query).all()
-    return [_parsed(*row) for row in rows]
+def in_courses(tx: Transaction, tenant: str, courses: Collection[int]) -> list[Sequence[LiveUnit]]:
+    """Return the units and FAQs with content of each of these courses, or of all if none is given."""
+    line: Any = units.c.publication + "\t" + sa.func.coalesce(units.c.live_job, "")
+    for column in JSON_COLUMNS:  # JSON has neither a tab nor a line break
+        line += "\t" + sa.type_coerce(column, sa.Text)
+    query = sa.select(sa.func.aggregate_strings(line, "\n")).group_by(units.c.course_id)
+    query = query.where(units.c.tenant == tenant, units.c.publication.is_not(None))
+    return [*map(_course, tx.scalars(query.where(units.c.course_id.in_(courses)) if courses else query))]
 
 
 def lectures(tx: Transaction, ids: Collection[str]) -> dict[str, tuple[Lecture, dict[int, float]]]:
@@ -50,9 +55,13 @@ def lectures(tx: Transaction, ids: Collection[str]) -> dict[str, tuple[Lecture, 
     return {id: (lecture, concealed) for id, lecture, concealed in rows}
 
 
+@cached(LRUCache(REMEMBERED_UNITS, len), lock=threading.Lock())
+def _course(lines: str) -> Sequence[LiveUnit]:
+    return tuple(map(_unit, lines.split("\n")))
+
+
 @lru_cache(REMEMBERED_UNITS)
-def _parsed(publication: str, job_id: str | None, *texts: str) -> LiveUnit:
-    values: list[Any] = [
-        cast(Stored, column.type).parse(text) for column, text in zip(JSON_COLUMNS, texts, strict=True)
-    ]
-    return LiveUnit(publication, job_id or "", *values)
+def _unit(line: str) -> LiveUnit:
+    publication, job_id, *texts = line.split("\t")
+    values = [cast(Stored, column.type).parse(text) for column, text in zip(JSON_COLUMNS, texts, strict=True)]
+    return LiveUnit(publication, job_id, *values)

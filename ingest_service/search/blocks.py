@@ -1,6 +1,7 @@
 """An inverted index of a few publications. It never changes, as they never do."""
 
-from collections.abc import Collection, Sequence
+import copy
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,8 @@ from ingest_service.search.terms import terms_of
 SATURATION, LENGTH_EFFECT, USUAL_TERMS = 0.8, 0.5, 300
 # What a term is worth to a passage that lacks it, if the unit's name or all its other passages have it.
 CONTEXT = 0.5
+# A weight is stored as a byte, in this many steps for 1.
+WEIGHT_STEPS, IN_NAME = 128, 0
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,16 @@ class Member:
 class Postings:
     """Where a query's terms occur in a block, sorted by term."""
 
-    terms: NDArray[np.intp]  # positions in the query's terms
-    rows: NDArray[Any]
-    weights: NDArray[np.float16]
+    counts: NDArray[np.intp]  # by term
+    rows: NDArray[np.intp]
+    weights: NDArray[np.uint8]
 
 
 class Block:
     """Each member has a row for each of its passages, by position, and a last one for its name."""
 
     def __init__(self, members: Sequence[Member]) -> None:
-        self.publications = [member.publication for member in members]
+        self.publications = [member.publication for member in members]  # empty for one that has left
         self.starts = np.cumsum([0, *(len(member.lecture.passages) + 1 for member in members)])
         texts, facts = [], []
         for number, member in enumerate(members):
@@ -50,57 +53,89 @@ class Block:
                 facts.append((number, KIND_NUMBERS[passage.kind], passage.page, slide, is_searched))
             texts.append(member.name)
             facts.append((number, 0, 0, 0, False))
-        self.members, kinds, self.pages, self.slides, searched = (
-            np.array(facts, np.int32).reshape(-1, 5).T.copy()
-        )
-        self.kinds, self.is_searched = kinds.astype(np.int8), searched.astype(bool)
+        numbers, kinds, pages, slides, searched = np.array(facts, np.int32).reshape(-1, 5).T
+        self.members, self.pages, self.slides = numbers.astype(np.intp), pages.copy(), slides.copy()
+        self.kinds, self.is_shown = kinds.astype(np.int8), searched.astype(bool)
+        self._is_counted: NDArray[np.bool_] | None = None  # None if every row has an effect
+        self._sizes = np.bincount(self.members, self.is_shown, len(members)) + 1
         self._index(texts)
 
     @property
     def size(self) -> int:
         return sum(value.nbytes for value in vars(self).values() if isinstance(value, np.ndarray))
 
-    def postings(self, terms: NDArray[np.uint32], is_shown: NDArray[np.bool_] | None) -> Postings:
-        """Look up sorted terms. Rows that are not shown have no effect on any score."""
+    def hiding(self, hidden: Mapping[str, Collection[int]]) -> "Block":
+        """Return a view in which these positions have no effect on any score."""
+        starts = zip(self.publications, self.starts.tolist(), strict=False)
+        return self._without([start + at for id, start in starts for at in hidden.get(id, ())])
+
+    def keeping(self, publications: Collection[str]) -> "Block":
+        """Return a view that has only these members."""
+        kept = [id if id in publications else "" for id in self.publications]
+        view = copy.copy(
+            self._without(np.flatnonzero(~np.array(kept, dtype=object).astype(bool)[self.members]))
+        )
+        view.publications = kept
+        return view
+
+    def postings(self, terms: NDArray[np.uint32]) -> Postings:
         first = self._offsets[self._terms.searchsorted(terms)]
         counts = self._offsets[self._terms.searchsorted(terms, side="right")] - first
         ends = counts.cumsum()
         at = np.arange(ends[-1]) + (first + counts - ends).repeat(counts)
-        found = Postings(np.arange(len(terms)).repeat(counts), self._rows[at], self._weights[at])
-        if is_shown is None:
-            return found
-        kept = is_shown[found.rows] | self._is_name[found.rows]
-        return Postings(found.terms[kept], found.rows[kept], found.weights[kept])
+        rows, weights = self._rows.take(at).astype(np.intp), self._weights.take(at)
+        if self._is_counted is None:
+            return Postings(counts, rows, weights)
+        kept = self._is_counted.take(rows)
+        before = np.concatenate([[0], kept.cumsum()])
+        return Postings(before[ends] - before[ends - counts], rows[kept], weights[kept])
 
-    def scores(self, found: Postings, rarities: NDArray[Any], is_shown: NDArray[np.bool_]) -> NDArray[Any]:
+    def scores(self, found: Postings, shares: NDArray[Any]) -> NDArray[Any]:
         """Score every row by BM25, where a term that is common in a unit counts a little for all of it.
 
         So the words that name a lecture's topic lead to the lecture, and the others to the slide.
         """
         count = len(self.publications)
-        cells = found.terms * count + self.members[found.rows]
-        sizes = np.add.reduceat(is_shown, self.starts[:-1], dtype=np.intp) + 1
-        having = np.bincount(cells, minlength=len(rarities) * count).reshape(-1, count)
-        shares = np.maximum(having - 1, 0) / sizes  # what one passage says is no topic
-        shares.flat[cells[self._is_name[found.rows]]] = 1
-        context = CONTEXT * shares
-        gains = ((1 - context) * rarities[:, None]).ravel()[cells] * found.weights
-        return np.bincount(found.rows, gains, len(self.members)) + (rarities @ context)[self.members]
+        cells = np.arange(0, len(shares) * count, count).repeat(found.counts) + self.members.take(found.rows)
+        having = np.bincount(cells, minlength=len(shares) * count).reshape(-1, count)
+        context = np.maximum(having - 1, 0) * (CONTEXT / self._sizes)  # what one passage says is no topic
+        context.put(cells[found.weights == IN_NAME], CONTEXT)
+        gains = ((1 - context) * (shares / WEIGHT_STEPS)[:, None]).take(cells) * found.weights
+        return np.bincount(found.rows, gains, len(self.members)) + (shares @ context).take(self.members)
 
-    def has_all(self, found: Postings, count: int) -> NDArray[np.bool_]:
-        """Return which rows have every one of the query's `count` terms."""
-        return np.bincount(found.rows, minlength=len(self.members)) == count
+    def has_all(self, found: Postings) -> NDArray[np.bool_]:
+        """Return which rows have every one of the query's terms."""
+        return np.bincount(found.rows, minlength=len(self.members)) == len(found.counts)
+
+    def _without(self, rows: Any) -> "Block":
+        if not len(rows):
+            return self
+        view = copy.copy(self)
+        view._is_counted = (
+            np.ones_like(self.is_shown) if self._is_counted is None else self._is_counted.copy()
+        )
+        view._is_counted[rows] = False
+        view.is_shown = self.is_shown & view._is_counted
+        view._sizes = np.bincount(self.members, view.is_shown) + 1
+        return view
 
     def _index(self, texts: list[str]) -> None:
         terms, rows = terms_of(texts)
         lengths = np.bincount(rows, minlength=len(texts))
-        pairs = terms.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64)
-        pairs, counts = np.unique(pairs, return_counts=True)
-        terms = (pairs >> np.uint64(32)).astype(np.uint32)
-        self._rows = pairs.astype(np.uint32).astype(np.min_scalar_type(len(texts)))
+        order = np.lexsort((terms.astype(np.uint16), (terms >> 16).astype(np.uint16)))  # halves sort by radix
+        terms, rows = terms.take(order), rows.take(order)
+        pairs = _run_starts(terms, rows)
+        terms, rows, counts = terms.take(pairs), rows.take(pairs), np.diff(pairs, append=len(terms))
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * lengths / USUAL_TERMS)
-        self._weights = (counts * (SATURATION + 1) / (counts + damping[self._rows])).astype(np.float16)
-        firsts = np.flatnonzero(np.diff(terms.astype(np.int64), prepend=-1))
-        self._terms, self._offsets = terms[firsts], np.append(firsts, len(terms)).astype(np.int32)
-        self._is_name = np.zeros(len(texts), bool)
-        self._is_name[self.starts[1:] - 1] = True
+        damping[self.starts[1:] - 1] = np.inf  # which gives a name's terms the weight `IN_NAME`
+        weights = np.ceil(counts * (WEIGHT_STEPS * (SATURATION + 1)) / (counts + damping.take(rows)))
+        self._rows, self._weights = rows.astype(np.min_scalar_type(len(texts))), weights.astype(np.uint8)
+        firsts = _run_starts(terms)
+        self._terms, self._offsets = terms.take(firsts), np.append(firsts, len(terms)).astype(np.int32)
+
+
+def _run_starts(*columns: NDArray[Any]) -> NDArray[np.intp]:
+    """Return the positions at which any of the columns changes its value."""
+    is_new = np.ones(len(columns[0]), bool)
+    is_new[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    return np.flatnonzero(is_new)

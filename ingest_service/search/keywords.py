@@ -1,8 +1,10 @@
 """Scores passages by keyword, in memory and from the ledger's text, and so alike for every index."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,40 +20,68 @@ from ingest_service.search.blocks import Block, Member
 from ingest_service.search.terms import terms_of
 from ingest_service.tasks import blocking
 
-# A changed unit costs its block, and a search costs a little for each block.
-UNITS_PER_BLOCK = 24
+# A search costs a little for each block, and a block is made anew once this many of its units have changed.
+UNITS_PER_BLOCK, MOST_CHANGED = 48, 3
+COURSE_BYTES = 10_000  # what Python's objects take
 # In a course of two passages, a term that both have is still no common word.
 PRIOR_PASSAGES = 20
 # For a passage that holds the whole query as it was typed, if that is rare. Nothing else should beat it.
 VERBATIM = 1.5
 
-Contents = tuple[tuple[str, str], ...]  # each member's publication and name
+Names = dict[str, str]  # of units, by publication
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Some of a course's units: a block of how they once were, and a small one of those changed since."""
+
+    names: Names
+    base_names: Names  # of those that the first block still has
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class _Course:
+    units: Sequence[LiveUnit]
+    groups: dict[tuple[int, int], _Group]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return [block for group in self.groups.values() for block in group.blocks if any(block.publications)]
 
 
 class KeywordIndex:
     def __init__(self, ledger: Ledger, cache_bytes: int) -> None:
         self._ledger = ledger
-        self._courses = LRUCache[tuple[str, int], dict[Contents, Block]](
-            cache_bytes, lambda blocks: sum(block.size for block in blocks.values())
+        self._courses = LRUCache[tuple[str, int], _Course](
+            cache_bytes, lambda course: sum(block.size for block in course.blocks) + COURSE_BYTES
         )
 
-    async def blocks(self, units: Collection[LiveUnit]) -> list[Block]:
-        """Return blocks for all the readable units of some courses. One that was just replaced is missing."""
-        by_course = defaultdict(list)
-        for live in units:
-            by_course[live.unit.tenant, live.unit.course_id].append(live)
-        blocks = []
-        for course, own in by_course.items():
-            known = self._courses.get(course, {})
-            current = {it: known.get(it) or await self._build(it) for it in _grouped(own)}
-            blocks += current.values()
-            if current.keys() != known.keys():
-                with suppress(ValueError):  # it is larger than the whole cache
-                    self._courses[course] = current
-        return [block for block in blocks if block.publications]
+    async def blocks(self, units: Sequence[LiveUnit]) -> list[Block]:
+        """Return blocks for all the readable units of a course. One that was just replaced is missing."""
+        key = units[0].unit.tenant, units[0].unit.course_id
+        course = self._courses.get(key) or _Course((), {})
+        if course.units != units:
+            groups = {
+                at: await self._updated(course.groups.get(at), it) for at, it in _grouped(units).items()
+            }
+            course = _Course(units, groups)
+            with suppress(ValueError):  # it is larger than the whole cache
+                self._courses[key] = course
+        return course.blocks
 
-    async def _build(self, contents: Contents) -> Block:
-        names = dict(contents)
+    async def _updated(self, group: _Group | None, names: Names) -> _Group:
+        if group and group.names == names:
+            return group
+        if group:
+            kept = dict(names.items() & group.base_names.items())
+            changed = {id: name for id, name in names.items() if id not in kept}
+            base = group.blocks[0]
+            if max(len(changed), len(base.publications) - len(kept)) <= min(MOST_CHANGED, len(kept)):
+                return _Group(names, kept, (base.keeping(kept), await self._build(changed)))
+        return _Group(names, names, (await self._build(names),))
+
+    async def _build(self, names: Names) -> Block:
         stored = await self._ledger.read(live_units.lectures, names)
 
         def build() -> Block:
@@ -62,75 +92,60 @@ class KeywordIndex:
         return await blocking(build)
 
 
-def _grouped(units: Sequence[LiveUnit]) -> list[Contents]:
+def _grouped(units: Sequence[LiveUnit]) -> dict[tuple[int, int], Names]:
     """Share a course's units out, so that a new or changed one leaves the other groups as they are."""
-    count, groups = 1 << (len(units) // UNITS_PER_BLOCK).bit_length(), defaultdict(list)
+    count = 1 << (len(units) // UNITS_PER_BLOCK).bit_length()
+    groups: dict[tuple[int, int], Names] = defaultdict(dict)
     for live in units:
-        groups[hash(live.unit.key) % count].append((live.publication, live.names))
-    return [tuple(sorted(group)) for group in groups.values()]
+        groups[count, hash(live.unit.key) % count][live.publication] = live.names
+    return groups
 
 
 class Keywords:
     """One query's scores. Each term that a passage of usual length has once adds its share of 1."""
 
     def __init__(self, text: str, blocks: Sequence[Block], hidden: Mapping[str, Collection[int]]) -> None:
-        self._blocks = blocks
-        self._starts = {
-            publication: (number, start)
-            for number, block in enumerate(blocks)
-            for publication, start in zip(block.publications, block.starts.tolist(), strict=False)
-        }
-        self._shown = [block.is_searched for block in blocks]
-        for publication in hidden.keys() & self._starts.keys():
-            number, start = self._starts[publication]
-            self._shown[number] = self._shown[number].copy()
-            self._shown[number][[start + position for position in hidden[publication]]] = False
+        self._blocks = [block.hiding(hidden) for block in blocks] if hidden else blocks
+        self._numbers = {id: number for number, block in enumerate(blocks) for id in block.publications}
         self.rarities: dict[int, float] = {}  # by term
         self._scores = self._score(np.unique(terms_of([text])[0]))
 
     def has(self, publication: str) -> bool:
-        return publication in self._starts
+        return publication in self._numbers
 
-    def score(self, place: Place) -> float:
-        number, start = self._starts[place[0]]
-        return float(self._scores[number][start + place[1]])
+    def score_and_slide(self, place: Place) -> tuple[float, int]:
+        """Return a passage's score, and the first page of the slide that it is written on, or 0."""
+        block = self._blocks[number := self._numbers[place[0]]]
+        row = block.starts.item(block.publications.index(place[0])) + place[1]
+        return self._scores[number].item(row), block.slides.item(row)
 
-    def slide(self, place: Place) -> int:
-        """Return the first page of the slide that the passage is written on, or 0."""
-        number, start = self._starts[place[0]]
-        return int(self._blocks[number].slides[start + place[1]])
-
-    def best(self, publications: Collection[str], filter: Filter, limit: int) -> list[Place]:
+    def best(self, publications: Set[str], filter: Filter, limit: int) -> list[Place]:
         allowed = []
-        for block, shown, scores in zip(self._blocks, self._shown, self._scores, strict=True):
-            if not all(wanted := [id in publications for id in block.publications]):
-                shown = shown & np.array(wanted)[block.members]
+        for block, scores in zip(self._blocks, self._scores, strict=True):
+            shown = block.is_shown
+            if not publications >= set(block.publications):
+                shown = shown & np.array([id in publications for id in block.publications])[block.members]
             if filter.kinds or filter.pages:
                 shown = shown & passing(filter, block.kinds, block.pages)
             allowed.append(scores * shown)
         places = []
         for number, row in best(allowed, limit):
             if allowed[number][row]:
-                block = self._blocks[number]
-                member = block.members[row]
-                places.append((block.publications[member], int(row - block.starts[member])))
+                member = (block := self._blocks[number]).members.item(row)
+                places.append((block.publications[member], row - block.starts.item(member)))
         return places
 
     def _score(self, terms: NDArray[np.uint32]) -> list[NDArray[Any]]:
-        parts = list(zip(self._blocks, self._shown, strict=True))
-        if not len(terms):
-            return [np.zeros(len(shown)) for _, shown in parts]
-        found = [
-            block.postings(terms, None if shown is block.is_searched else shown) for block, shown in parts
-        ]
-        counts = sum((np.bincount(it.terms, minlength=len(terms)) for it in found), np.zeros(len(terms)))
-        passages = sum(np.count_nonzero(shown) for shown in self._shown) + PRIOR_PASSAGES
+        if not (len(terms) and self._blocks):
+            return [np.zeros(len(block.members)) for block in self._blocks]
+        found = [(block, block.postings(terms)) for block in self._blocks]
+        counts = np.sum([postings.counts for _, postings in found], axis=0)
+        passages = sum(np.count_nonzero(block.is_shown) for block in self._blocks) + PRIOR_PASSAGES
         rarities = np.log1p((np.maximum(passages - counts, 0) + 0.5) / (counts + 0.5))
         self.rarities = dict(zip(terms.tolist(), rarities.tolist(), strict=True))
-        shares = rarities / rarities.sum()
-        scores = [block.scores(it, shares, shown) for (block, shown), it in zip(parts, found, strict=True)]
-        if counts.all():
-            bonus = VERBATIM * rarities.max() / np.log1p(passages)
-            for own, block, postings in zip(scores, self._blocks, found, strict=True):
-                own += bonus * block.has_all(postings, len(terms))
+        shares, bonus = rarities / rarities.sum(), VERBATIM * rarities.max() / np.log1p(passages)
+        scores = [block.scores(postings, shares) for block, postings in found]
+        for own, (block, postings) in zip(scores, found, strict=True):
+            if postings.counts.all():
+                own[block.has_all(postings)] += bonus
         return scores

@@ -30,15 +30,16 @@ NAMES |= {"√": "sqrt", "<=": "leq", ">=": "geq", "!=": "neq", "\\le": "leq", "
 NAMES |= {"++": "plusplus"}
 # A Greek letter beside another is part of a word.
 SIGN = re.compile(
-    rf"[{''.join(sign for sign in NAMES if len(sign) == 1)}](?<![{GREEK}][{GREEK}])(?![{GREEK}])"
+    rf"[{''.join(sign for sign in NAMES if len(sign) == 1)}]"
+    rf"(?<![{GREEK}\u0300-\u036f][{GREEK}])(?![\u0300-\u036f]*[{GREEK}])"
     r"|[<>!]=|\+\+|\\[lgn]e(?![a-zA-Z])"
 )
-# Accents, and the vowels that Hebrew and Arabic may or may not write.
-ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u3099\u309a]+")
+# With the soft hyphen, and the vowels that Hebrew and Arabic may or may not write.
+ACCENTS = ((0x300, 0x36F), (0x591, 0x5BD), (0x64B, 0x65F), (0x3099, 0x309A), (0xAD, 0xAD))
 UMLAUTS = {"ae": "a", "oe": "o", "ue": "u"}
 # Chinese and Japanese have no spaces. Each of these is a word, and each pair of words has a term.
 IDEOGRAPHS = ((0x3041, 0x30FA), (0x30FC, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF))
-GAP, LETTER, DIGIT, IDEOGRAPH = range(4)
+GAP, LETTER, DIGIT, IDEOGRAPH, ACCENT = range(5)
 
 
 def words_of(texts: Sequence[str]) -> list[list[str]]:
@@ -70,17 +71,18 @@ def _folded(texts: Sequence[str]) -> NDArray[np.uint32]:
     """Return the texts' words as code points, with one space before, between and after them."""
     text = SEPARATOR.join(text.replace(SEPARATOR, " ") for text in texts)
     text = unicodedata.normalize("NFKD", LAYOUT.sub(" ", text))
-    text = SIGN.sub(lambda sign: f" {NAMES[sign[0]]} ", ACCENT.sub("", text)).casefold()
+    text = SIGN.sub(lambda sign: f" {NAMES[sign[0]]} ", text).casefold()
     for spelling, letter in UMLAUTS.items():
         text = text.replace(spelling, letter)
     codes = np.frombuffer(f" {text} ".encode("utf-32-le", "replace"), np.uint32)
-    kinds = _kinds()[codes]
-    # Each character is kept or not, and a word's first one gets a space before it.
-    begins = (kinds[1:] != GAP) & ((kinds[1:] != kinds[:-1]) | (kinds[1:] == IDEOGRAPH))
-    kept = kinds[1:] != GAP
-    result = np.full(np.count_nonzero(kept) + np.count_nonzero(begins) + 1, SPACE, np.uint32)
-    result[np.arange(np.count_nonzero(kept)) + np.cumsum(begins[kept])] = codes[1:][kept]
-    return result
+    kinds = _kinds().take(codes)
+    is_kept = kinds != ACCENT
+    codes, kinds = np.where(kinds == GAP, np.uint32(SPACE), codes)[is_kept], kinds[is_kept]
+    before, after = kinds[:-1], kinds[1:]
+    needs_space = (before != GAP) & (after != GAP) & ((before != after) | (after == IDEOGRAPH))
+    codes = np.insert(codes, np.flatnonzero(needs_space) + 1, SPACE)
+    is_letter = codes != SPACE
+    return codes[np.concatenate([[True], is_letter[1:] | is_letter[:-1]])]
 
 
 @cache
@@ -88,7 +90,8 @@ def _kinds() -> NDArray[np.uint8]:
     by_category = {"L": LETTER, "M": LETTER, "N": DIGIT}
     kinds = np.zeros(sys.maxunicode + 1, np.uint8)
     kinds[:0x20000] = [by_category.get(unicodedata.category(chr(code))[0], GAP) for code in range(0x20000)]
-    for first, last in IDEOGRAPHS:
-        kinds[first : last + 1] = IDEOGRAPH
+    for kind, ranges in ((IDEOGRAPH, IDEOGRAPHS), (ACCENT, ACCENTS)):
+        for first, last in ranges:
+            kinds[first : last + 1] = kind
     kinds[ord(SEPARATOR)] = IDEOGRAPH
     return kinds

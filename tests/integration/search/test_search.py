@@ -108,6 +108,24 @@ async def test_a_search_ends_although_some_unit_is_replaced_during_each_of_its_s
     assert texts == {1: "Mesh\nnew 1", 2: "Mesh\nold 2", 3: "Mesh\nold 3"}
 
 
+async def test_keywords_follow_each_replacement_renaming_and_deletion(api):
+    words = {number: f"first{'abcdef'[number] * 4}" for number in range(1, 6)}
+    for number, word in words.items():
+        await api.publish(word.encode(), unit=unit(number))
+
+    async def found(text):
+        return [hit.unit_id for hit in (await api.search(text, limit=1)).hits if hit.text == text]
+
+    for step, number in enumerate([1, 1, 2, 3, 4]):
+        old, words[number] = words[number], f"{'vwxyz'[step] * 4}later"
+        await found(old)
+        await api.publish(words[number].encode(), unit=unit(number))
+        await api.rename(unit(5), unit_name=f"name {step % 2}")
+        assert [await found(word) for word in (old, *words.values())] == [[], [1], [2], [3], [4], [5]]
+    await api.delete(unit(5))
+    assert await found(words[5]) == []
+
+
 async def test_a_slide_that_is_hidden_during_a_search_is_not_found(api, monkeypatch):
     await api.publish(DECK)
     nearest = api.service.index.nearest

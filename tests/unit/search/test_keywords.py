@@ -52,7 +52,8 @@ def member(texts, publication="one", name=""):
 def found(query, *blocks, hidden=None):
     keywords = Keywords(query, blocks, hidden or {})
     places = keywords.best({id for block in blocks for id in block.publications}, Filter(), 100)
-    return {place: keywords.score(place) for place in sorted(places, key=keywords.score, reverse=True)}
+    scores = {place: keywords.score_and_slide(place)[0] for place in places}
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 
 def marks_in(text, query):
@@ -99,10 +100,13 @@ texts = st.lists(st.text("abü μ2_树\\\uffff\n", max_size=12), min_size=1, max
 
 
 @given(texts, texts, texts, st.text("abü μ2树", max_size=8))
-def test_neither_hidden_passages_nor_the_division_into_blocks_change_a_score(one, secret, two, query):
+def test_no_score_depends_on_hidden_passages_former_members_or_the_division_into_blocks(
+    one, secret, two, query
+):
     plain = found(query, Block([member(one), member(two, "two")]))
     hidden = {"one": range(len(one), len(one) + len(secret))}
-    apart = found(query, Block([member(one + secret)]), Block([member(two, "two")]), hidden=hidden)
+    second = Block([member(secret, "gone", query), member(two, "two")]).keeping(["two"])
+    apart = found(query, Block([member(one + secret)]), second, hidden=hidden)
 
     assert apart == pytest.approx(plain)
 
