@@ -51,6 +51,7 @@ class Shortlist:
     units: Mapping[str, LiveUnit]  # by publication
     lectures: Mapping[str, Lecture]
     rarities: Mapping[int, float]
+    unknown_share: float
 
     def passage(self, candidate: Candidate) -> Passage:
         publication, position = candidate.place
@@ -90,7 +91,7 @@ class Candidates:
             changed = set() if released == before else _changed(units, released) & wanted.keys()
             is_whole = all(map(keywords.has, changed)) and all(it.place[0] in lectures for it in best)
             if is_whole and changed.isdisjoint(pending):
-                return Shortlist(best, units, lectures, keywords.rarities)
+                return Shortlist(best, units, lectures, keywords.rarities, keywords.unknown_share)
             kept = {place: cosine for place, cosine in cosines.items() if place[0] not in changed}
             # If the changed units had crowded the others out, those are asked again too.
             done, cosines = wanted.keys() - changed if 2 * len(kept) >= len(cosines) else set(), kept

@@ -108,6 +108,7 @@ class Keywords:
         self._blocks = [block.hiding(hidden) for block in blocks] if hidden else blocks
         self._numbers = {id: number for number, block in enumerate(blocks) for id in block.publications}
         self.rarities: dict[int, float] = {}  # by term
+        self.unknown_share = 1.0  # of the terms, by rarity, that no passage has
         self._scores = self._score(np.unique(terms_of([text])[0]))
 
     def has(self, publication: str) -> bool:
@@ -144,6 +145,7 @@ class Keywords:
         rarities = np.log1p((np.maximum(passages - counts, 0) + 0.5) / (counts + 0.5))
         self.rarities = dict(zip(terms.tolist(), rarities.tolist(), strict=True))
         shares, bonus = rarities / rarities.sum(), VERBATIM * rarities.max() / np.log1p(passages)
+        self.unknown_share = float(shares[counts == 0].sum())
         scores = [block.scores(postings, shares) for block, postings in found]
         for own, (block, postings) in zip(scores, found, strict=True):
             if postings.counts.all():

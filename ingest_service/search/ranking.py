@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from ingest_service.index.base import Place
 
 KEYWORD_WEIGHT = 0.45
-RERANKER_WEIGHT = 0.05
+RERANKER_WEIGHT = 0.06
 # The evidence at which a passage is taken to answer: with a reranker, without, and by keywords alone.
-ENOUGH_RERANKED, ENOUGH, ENOUGH_BY_KEYWORDS = 0.31, 0.5, 0.2
+ENOUGH_RERANKED, ENOUGH, ENOUGH_BY_KEYWORDS = 0.2, 0.44, 0.15
+# It takes more if the query has words that the course never uses. So has a query in another language,
+# and therefore only this share of it counts.
+UNKNOWN_WEIGHT, MOST_UNKNOWN = 0.4, 0.4
 STEEPNESS = 6
 ANSWERS = 0.5  # the score of such a passage
 
@@ -41,5 +44,6 @@ def reranked(candidates: Sequence[Candidate], logits: Sequence[float]) -> list[C
     return ordered(replace(it, evidence=it.evidence + RERANKER_WEIGHT * logit) for it, logit in pairs)
 
 
-def score(candidate: Candidate, enough: float) -> float:
+def score(candidate: Candidate, enough: float, unknown_share: float = 0) -> float:
+    enough += UNKNOWN_WEIGHT * min(unknown_share, MOST_UNKNOWN)
     return round(0.5 + 0.5 * math.tanh(STEEPNESS / 2 * (candidate.evidence - enough)), 4)

@@ -63,9 +63,8 @@ class Searcher:
                 logits = await reranker.logits(card, text, marker, passages)
         if logits:
             candidates, enough = ranking.reranked(candidates, logits), ranking.ENOUGH_RERANKED
-        scored = [
-            (it, score) for it in candidates[:limit] if (score := ranking.score(it, enough)) >= min_score
-        ]
+        scores = (ranking.score(it, enough, shortlist.unknown_share) for it in candidates[:limit])
+        scored = [pair for pair in zip(candidates, scores, strict=False) if pair[1] >= min_score]
         return Found(await self._hits(shortlist, scored, marker, vector), vector is None, bool(logits))
 
     async def _vector(self, text: str) -> QueryVector | None:

@@ -25,7 +25,7 @@ def both_sides(parameters):
     results = Reranker(parameters)(Batch([json.dumps(pair).encode() for pair in PAIRS]))
     folder = Path(parameters["path"])
     tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-    tokens = tokenizer(PAIRS, padding=True, truncation=True, max_length=128, return_tensors="pt")
+    tokens = tokenizer(PAIRS, padding=True, truncation=True, max_length=192, return_tensors="pt")
     with torch.inference_mode():
         plain = AutoModelForSequenceClassification.from_pretrained(folder)(**tokens).logits[:, 0].tolist()
     return [json.loads(results[row]) for row in range(len(PAIRS))], plain

@@ -41,6 +41,13 @@ def test_the_reranker_reorders_only_what_it_read_and_scores_fall_with_the_order(
     assert 0 <= scores[-1] <= scores[0] <= 1
 
 
+def test_words_that_the_course_never_uses_withdraw_a_weak_claim_but_not_a_strong_one():
+    weak, strong = (Candidate(("one", 0), 0, ranking.ENOUGH + more) for more in (0.05, 0.2))
+
+    assert [score(weak, ranking.ENOUGH, share) >= 0.5 for share in (0, 0.3)] == [True, False]
+    assert score(strong, ranking.ENOUGH, 1) >= 0.5
+
+
 def test_the_reranker_can_overturn_a_close_order_and_withdraw_a_claim():
     first = [Candidate(("one", 0), 0, 0.6), Candidate(("one", 1), 0, 0.55)]
     final = reranked(first, [-8, 2])
