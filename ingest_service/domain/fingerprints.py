@@ -78,9 +78,10 @@ class Comparison:
         at, likeness = page - 1, self._likeness[page - 1]
         is_copied = likeness.max() >= 1 - TIE
         alike = {*map(int, np.flatnonzero((self._is_pair if is_copied else self._is_origin)[at]))}
-        unambiguous = {it for it in alike if is_copied or self._is_origin[:, it].sum() == 1}
-        found = unambiguous | self._showing_its_own_content(at)
-        guessed = alike | self._possible_rewrites(at) if may_guess and not unambiguous else set()
+        is_sure = any(self._is_origin[:, it].sum() == 1 for it in alike)
+        found = self._showing_its_own_content(at) | (alike if is_copied or is_sure else set())
+        # Even a copy is no certainty if it may be a twin's: this page may have been edited.
+        guessed = alike | self._possible_rewrites(at) if may_guess and not is_sure else set()
         return Counterparts({it + 1 for it in found | guessed}, bool(found))
 
     def _compare_all(self) -> NDArray[np.float64]:

@@ -27,6 +27,7 @@ SABOTEUR = [sys.executable, "-m", "tests.campaign.saboteur"]
 DEAD_SECONDS = 2
 TRAP_PATIENCE_SECONDS = 3
 SMALL_DISK = 2**30
+TRAPS = ("SIGKILL", "SIGSTOP", "late")
 FAULTS = [
     *itertools.product(["SIGKILL", "SIGSTOP"], STEPS),
     *itertools.product(["late"], LATE_STEPS),
@@ -74,16 +75,24 @@ class Campaign:
         return None
 
     async def _break(self, chance, faults):
-        for action, where in faults:
-            replica = chance.choice(self.replicas)
-            if action == "restart":
-                await self._restart(where)
-            elif action == "fill":
-                await self._fill_disk()
-            else:
-                await self._trap(replica, where, action)
-            self.done[f"{action} {where}"] += 1
+        faults = list(faults)
+        while faults:
+            # Two traps in a row are set at once, so that one replica is at times left alone.
+            count = 2 if all(action in TRAPS for action, _ in faults[:2]) else 1
+            async with asyncio.TaskGroup() as group:
+                for fault, replica in zip(faults[:count], chance.sample(self.replicas, count), strict=False):
+                    group.create_task(self._cause(*fault, replica))
+            del faults[:count]
             await asyncio.sleep(chance.random())
+
+    async def _cause(self, action, where, replica):
+        if action == "restart":
+            await self._restart(where)
+        elif action == "fill":
+            await self._fill_disk()
+        else:
+            await self._trap(replica, where, action)
+        self.done[f"{action} {where}"] += 1
 
     async def _trap(self, replica, step, action):
         trap, draft = self.folder / f"trap-{replica.process.pid}", self.folder / "draft"
@@ -93,11 +102,12 @@ class Campaign:
 
         def has_sprung():
             # On a busy machine nearly every job is superseded before it publishes, and reaches no trap.
-            self.traffic.lets_jobs_finish = time.monotonic() - set_at > TRAP_PATIENCE_SECONDS
+            if time.monotonic() - set_at > TRAP_PATIENCE_SECONDS:
+                self.traffic.waiting_traps.add(trap)
             return not trap.exists() or replica.process.poll() is not None
 
         await until(has_sprung, 120)
-        self.traffic.lets_jobs_finish = False
+        self.traffic.waiting_traps.discard(trap)
         assert not trap.exists(), f"a replica ended by itself, with status {replica.process.returncode}"
         if action == "SIGKILL":
             await asyncio.to_thread(replica.process.wait)

@@ -24,7 +24,7 @@ class Traffic:
         self.histories = [History(unit(number)) for number in range(1, units + 1)]
         self.longest_pause = longest_pause
         self.sent = Counter()
-        self.lets_jobs_finish = False  # whether an instructor waits for one upload before the next change
+        self.waiting_traps = set()  # while there are any, instructors let their uploads finish
         self._versions = 0
         self._random = random.Random(seed)
         self._watchers = []
@@ -72,7 +72,7 @@ class Traffic:
             change.answered_at = time.monotonic()
             history.changes.append(change)
             self.sent[kind] += 1
-            while kind == "upload" and self.lets_jobs_finish and change.outcome is None:
+            while kind == "upload" and self.waiting_traps and not change.outcome:
                 await asyncio.sleep(0.05)
             await asyncio.sleep(chance.random() ** 2 * self.longest_pause)
 

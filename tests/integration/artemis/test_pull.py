@@ -223,8 +223,8 @@ async def test_a_course_of_30_units_ends_done_once_with_a_clean_census(stores, c
     for number, unit in artemis.units.items():
         stored = await api.unit(api.key(number))
         assert (unit.phase, unit.done.count(unit.version), unit.failures) == ("DONE", 1, 0)
-        assert (await api.topics(api.key(number)), stored.settings.metadata.unit_name) == (
-            {names[number]},
-            unit.name,
-        )
+        found = await api.topics(api.key(number))
+        # These decks have little in common, so any page of the next one may be taken for a hidden slide.
+        assert found == {names[number]} or (not found and number in hidden)
+        assert stored.settings.metadata.unit_name == unit.name
         assert (bool(stored.pages[1].text), unit.has_transcript) == (number not in hidden, bool(unit.video))

@@ -165,7 +165,7 @@ async def test_no_secret_reaches_a_log_an_answer_a_trace_or_the_disk(
     artemis.secret, signed, monitor = "CANARY-secret", "?signature=CANARY", free_port()
     settings = artemis.settings(pull=False) | {"allowed_hosts": ["127.0.0.1"], "http_port": free_port()}
     endpoint = {"url": f"{site.link('/v1')['url']}", "model": "m", "api_key": "CANARY-key"}
-    settings |= {"transcribe_endpoint": endpoint, "monitor_port": monitor}
+    settings |= {"transcribe_endpoint": endpoint, "endpoint_wait_seconds": 0.1, "monitor_port": monitor}
     artemis.service, said = f"http://127.0.0.1:{settings['http_port']}", []
     with pymupdf.open(stream=pdf("a")) as document:
         locked = document.tobytes(encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="CANARY-password")

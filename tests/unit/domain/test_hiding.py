@@ -62,6 +62,7 @@ def replaced(hiding, *pages):
         ([A, B, ANSWERED], 3, [A, ANSWERED], {2}, "is now page 2"),
         ([A, B, C], 2, [B, A, B, C], {1, 3}, "pages 1, 3 are hidden"),
         ([A, B, C, B], 2, [NEW, A, B, C, B], {3, 5}, "cannot be told"),
+        ([A, B, C, B], 2, [A, f"Title b\n{words('rewritten')}", C, B], {2, 4}, "cannot be told"),
         ([A, B, C], 2, [f"{A} {B}", C], {1}, "is now page 1"),
         ([A, f"{B} {D}", C], 2, [A, C, B, D], {3, 4}, "cannot be told"),
         ([A, B, C], 2, [A, NEW, D, C, E], {2, 3}, "cannot be told"),
@@ -79,7 +80,17 @@ def replaced(hiding, *pages):
     ],
     ids=[
         *("stays", "after an insertion", "moved and edited", "answer", "question", "answer rewritten"),
-        *("question dropped", "copied", "twins", "merged", "split", "replaced", "rewritten", "removed"),
+        *(
+            "question dropped",
+            "copied",
+            "twins",
+            "twin edited",
+            "merged",
+            "split",
+            "replaced",
+            "rewritten",
+            "removed",
+        ),
         *("overlay", "handout", "equal steps"),
     ],
 )
