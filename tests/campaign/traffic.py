@@ -13,6 +13,7 @@ from tests.campaign.history import Change, History, Read
 from tests.support.api import FAR_FUTURE, Job, key, unit
 
 RETRIED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
+PATIENT_SHARE = 0.3  # of uploads are left to finish, so that some do however busy the machine is
 WEIGHTS = {"upload": 12, "cancel": 2, "delete": 2, "hide": 3, "show": 1, "show all": 1}
 
 
@@ -72,7 +73,8 @@ class Traffic:
             change.answered_at = time.monotonic()
             history.changes.append(change)
             self.sent[kind] += 1
-            while kind == "upload" and self.waiting_traps and not change.outcome:
+            is_patient = chance.random() < PATIENT_SHARE
+            while kind == "upload" and (is_patient or self.waiting_traps) and not change.outcome:
                 await asyncio.sleep(0.05)
             await asyncio.sleep(chance.random() ** 2 * self.longest_pause)
 

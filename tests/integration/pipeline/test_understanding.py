@@ -71,7 +71,7 @@ async def test_a_scan_is_read_and_without_ocr_it_is_reported(serve):
     async with serve() as api:
         job = await api.publish(scanned(pdf("a", 1)))
         assert ((await api.unit()).pages[0].text[:9], job.warnings) == ("lettering", [])
-    async with serve(skip_models=["ocr"]) as api:
+    async with serve(skip_models=["ocr", "describe"]) as api:
         error = (await api.ingest(scanned(pdf("a", 1)))).error
         assert (error.reason, "OCR is off" in error.message) == ("NO_INGESTIBLE_CONTENT", True)
 
