@@ -5,6 +5,7 @@ MaViLS is by Katharina Anderer, Andreas Reich and Matthias Wölfel (Interspeech 
 
 import json
 import re
+from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -35,21 +36,25 @@ def lectures(folder):
         yield deck, [(start, after[0], text, page) for (start, page, text), after in pairwise([*rows, last])]
 
 
-async def run(api, folder):
-    totals = []
+async def run(api, folder, groups=("held out", "known")):
+    """Score every other lecture as held out. The method's constants were chosen on the known ones alone."""
+    totals = defaultdict(list)
     for number, (deck, sentences) in enumerate(lectures(folder), 1):
+        if (group := "known" if number % 2 else "held out") not in groups:
+            continue
         spoken = [{"start": start, "end": end, "text": text} for start, end, text, _ in sentences]
         await api.publish(deck.read_bytes(), json.dumps({"segments": spoken}).encode(), unit=unit(number))
         stored = (await api.unit(unit(number))).transcript
         visits = [(it.page_number, after.start_seconds - it.start_seconds) for it, after in pairwise(stored)]
         starts, _, _, truth = map(np.array, zip(*sentences, strict=True))
-        found = page_at([*visits, (stored[-1].page_number, 1)], starts - stored[0].start_seconds + 0.01)[
-            truth > 0
-        ]
-        totals.append((np.mean(found == truth[truth > 0]), np.mean(found > 0)))
-        print(f"  {deck.stem}: {totals[-1][0]:.0%} right, {totals[-1][1]:.0%} aligned")
-    right, aligned = np.mean(totals, axis=0)
-    print(
-        f"Audio only, mean of {len(totals)} lectures, sentences with a slide on screen: {right:.1%} right, "
-        f"{aligned - right:.1%} wrong, {1 - aligned:.1%} left unaligned"
-    )
+        found = page_at([*visits, (stored[-1].page_number, 1)], starts - stored[0].start_seconds + 0.01)
+        found, truth = found[truth > 0], truth[truth > 0]
+        right, wrong = np.mean(found == truth), np.mean((found != truth) & (found > 0))
+        totals[group].append((right, wrong))
+        print(f"  {deck.stem} ({group}): {right:.0%} right, {wrong:.0%} wrong")
+    for group, shares in totals.items():
+        right, wrong = np.mean(shares, axis=0)
+        print(
+            f"Audio only, mean of {len(shares)} {group} lectures, sentences with a slide on screen: "
+            f"{right:.1%} right, {wrong:.1%} wrong, {1 - right - wrong:.1%} left unaligned"
+        )

@@ -13,8 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ingest_service.read import pages
+from ingest_service.read.document.layout import WHOLE, PageLayout, View
 from ingest_service.read.document.markdown import text_of
 from ingest_service.read.file import File
+from ingest_service.read.typeset.recognised import recognised_in
 from tests.support import samples
 from tests.support.office_samples import powerpoint_file, word_file
 
@@ -44,6 +46,7 @@ OFFICE = {
     "DOCX": (word_file, "docx", False),
     "PPTX": (powerpoint_file, "pptx", False),
 }
+PICTURES, SCANNED_EVERY = "Pictures of the first setup's pages", 3
 READERS = {".pdf": "pdf", ".docx": "word", ".pptx": "powerpoint"}
 LISTINGS = [
     ("verbatim", ""),
@@ -130,9 +133,21 @@ def typeset(name, folder, seed):
     return made, path if path.exists() else None
 
 
-def judged(made, path):
+def scanned(made, path):
+    """Return every third sample, and what OCR reads in a picture of its page."""
+    from inference_sidecar import repository  # the other setups need no model
+    from inference_sidecar.batch import Batch
+    from inference_sidecar.models.recogniser import Recogniser
+
+    recogniser = Recogniser(repository.parameters_of(repository.read_config(repository.TEMPLATE / "ocr")))
+    views = [View(at, 2000, [WHOLE], only_boxes=True) for at in range(0, len(made), SCANNED_EVERY)]
+    outputs = (recogniser(Batch([jpeg]))[0] for _, jpeg in pages.pictures(File(path), "pdf", views))
+    read = (recognised_in(output, view, PageLayout([])) for output, view in zip(outputs, views, strict=True))
+    return made[::SCANNED_EVERY], [text_of(it.blocks) for it in read]
+
+
+def judged(made, texts):
     """Yield each sample's kind, whether it was read exactly, the sample, and its reading."""
-    texts = [text_of(layout.blocks) for layout in pages.layouts(File(path), READERS[path.suffix])]
     checks = {"listings": samples.is_listing_in, "tables": samples.is_table_in, "prose": samples.is_prose_in}
     for (kind, value), text in zip(made, texts, strict=True):
         if kind != "formulas":
@@ -143,7 +158,7 @@ def judged(made, path):
             yield kind, samples.is_formula_in(reading, wanted), wanted.latex, reading
 
 
-def report(folder, seed, names=(*TEX, *OFFICE), is_verbose=False):
+def report(folder, seed, names=(*TEX, *OFFICE, PICTURES), is_verbose=False):
     print("| Typeset by | Formulas | Listings | Tables | Prose |\n|---|---|---|---|---|")
     all_right, all_counts = Counter(), Counter()
 
@@ -152,19 +167,24 @@ def report(folder, seed, names=(*TEX, *OFFICE), is_verbose=False):
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
     for name in names:
-        made, path = typeset(name, folder, seed)
+        made, path = typeset(next(iter(TEX)) if name == PICTURES else name, folder, seed)
         if not path:
             print(f"| {name}: not installed |")
             continue
         right, counts = Counter(), Counter()
-        for kind, is_right, wanted, reading in judged(made, path):
+        if name == PICTURES:
+            made, texts = scanned(made, path)
+        else:
+            texts = [text_of(layout.blocks) for layout in pages.layouts(File(path), READERS[path.suffix])]
+        for kind, is_right, wanted, reading in judged(made, texts):
             right[kind] += is_right
             counts[kind] += 1
             if is_verbose and not is_right:
                 print(f"  {kind} {counts[kind]}: {wanted}\n    read as {reading!r}")
         row(name, right, counts)
-        all_right, all_counts = all_right + right, all_counts + counts
-    row("All", all_right, all_counts)
+        if name != PICTURES:
+            all_right, all_counts = all_right + right, all_counts + counts
+    row("All but pictures", all_right, all_counts)
 
 
 async def run(_, folder, options):
@@ -180,6 +200,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("--verbose", action="store_true", help="print each sample that is misread")
     options = parser.parse_args()
-    chosen = [name for name in (*TEX, *OFFICE) if any(part in name for part in options.only)]
+    chosen = [name for name in (*TEX, *OFFICE, PICTURES) if any(part in name for part in options.only)]
     with TemporaryDirectory() as scratch:
         report(options.keep or Path(scratch), options.seed, chosen, options.verbose)

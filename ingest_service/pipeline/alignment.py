@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from ingest_service.domain.lecture import NO_NUMBER, NO_PAGE, Lecture, Passage, Segment
+from ingest_service.domain.lecture import NO_NUMBER, NO_PAGE, Lecture, Segment
 from ingest_service.observe import traces
 from ingest_service.pipeline import meaning
 from ingest_service.pipeline.passages import speech_passages
@@ -49,10 +49,10 @@ async def aligned(run: Run, shown: Lecture, heard: Transcript, timeline: Timelin
     names_slides = any(it.display_number > 0 or it.page for it in heard.segments)  # a reread keeps its pages
     is_guessed = bool(passages and shown.citation_numbers and not names_slides and not timeline)
     if is_guessed:
-        # Passages keep their bounds, so that a changed deck leaves their vectors as they are.
-        found = await blocking(meaning.pages_for, passages, shown, run.vectors)
-        passages = [replace(passage, page=page) for passage, page in zip(passages, found, strict=True)]
-        segments = _as_their_passages(segments, passages)
+        found = await blocking(meaning.pages_for, segments, passages, shown, run.vectors)
+        segments = [replace(segment, page=page) for segment, page in zip(segments, found, strict=True)]
+        passages = await blocking(speech_passages, segments, shown.pages)  # now cut where the slide changes
+        await run.embed(passages)
     return replace(
         shown,
         transcript=segments,
@@ -87,8 +87,3 @@ def on_screen(segments: Sequence[Segment], timeline: Timeline) -> list[Segment]:
             yield Segment(start, end, " ".join(words[first:last]), page_at((start + end) / 2))
 
     return [part for segment in segments for part in parts(segment)]
-
-
-def _as_their_passages(segments: Sequence[Segment], passages: Sequence[Passage]) -> list[Segment]:
-    starts = [passage.start for passage in passages]
-    return [replace(it, page=passages[max(0, bisect_right(starts, it.start) - 1)].page) for it in segments]

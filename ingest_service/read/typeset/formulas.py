@@ -203,7 +203,9 @@ def _take_fraction(runs: list[Run], rule: Rule, wider: list[Rule]) -> bool:
         or max(upper.start - lower.stop, lower.start - upper.stop) > 0  # something is drawn between them
     ):
         return False
-    if _has_gutter(numerator) and _has_gutter(denominator):  # the rule under a table's header
+    before = runs[start - 1] if (start := min(upper.start, lower.start)) else None
+    is_equated = before and before.text in latex.RELATIONS and abs(before.level - rule.position) < 0.2 * size
+    if _has_gutter(numerator) and _has_gutter(denominator) and not is_equated:  # a table's header, and a row
         return False
     # An underlined line above a centred one looks much the same.
     is_close = rule.position - _main(numerator).baseline < UNDERLINE_DEPTH * size

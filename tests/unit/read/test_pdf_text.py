@@ -70,6 +70,10 @@ X = text("x", "tiit")
     [
         ([power("2", "10"), text("bytes")], "$2^{10}$ bytes"),
         ([text("Half:"), fraction(text("1"), text("2"))], r"Half: $\frac{1}{2}$"),
+        (
+            [X, text("=", "symb"), fraction(row(X, text("1"), gap=SIZE), row(X, text("2"), gap=SIZE))],
+            r"$x = \frac{x 1}{x 2}$",
+        ),
         ([summation(), X], r"$\sum_{k}^{n} x$"),
         ([root(text("16")), text("=", "symb"), text("4")], r"$\sqrt{16} = 4$"),
         ([X, over(text("/", "tiro"), text("=", "symb")), text("0")], r"$x \neq 0$"),
