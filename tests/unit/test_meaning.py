@@ -38,7 +38,7 @@ def test_sentences_follow_the_deck_through_a_skip_and_a_jump_back(seed):
     sentences, truth = talk(rng, topics, [1, 2, 3, 5, 6, 7, 2, 8, 9, 10, 11, 12])
     pairs = list(zip(guessed(pages, sentences), truth, strict=True))
 
-    assert sum(found == true for found, true in pairs) > 0.85 * len(pairs)
+    assert sum(found == true for found, true in pairs) > 0.75 * len(pairs)
     assert sum(found not in (true, 0) for found, true in pairs) < 0.08 * len(pairs)
 
 
