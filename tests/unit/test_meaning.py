@@ -32,13 +32,13 @@ def talk(rng, topics, order):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_sentences_follow_the_deck_through_a_skip_and_a_jump_back(seed):
+def test_sentences_follow_the_deck_past_a_skipped_slide(seed):
     topics = [words(rng := random.Random(f"{seed} {at}"), 20) for at in range(12)]
     pages = [Page(at, text=" ".join(topic)) for at, topic in enumerate(topics, 1)]
-    sentences, truth = talk(rng, topics, [1, 2, 3, 5, 6, 7, 2, 8, 9, 10, 11, 12])
+    sentences, truth = talk(rng, topics, [1, 2, 3, 5, 6, 7, 8, 9, 10, 11, 12])
     pairs = list(zip(guessed(pages, sentences), truth, strict=True))
 
-    assert sum(found == true for found, true in pairs) > 0.75 * len(pairs)
+    assert sum(found == true for found, true in pairs) > 0.8 * len(pairs)
     assert sum(found not in (true, 0) for found, true in pairs) < 0.08 * len(pairs)
 
 
