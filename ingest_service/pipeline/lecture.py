@@ -89,6 +89,7 @@ class Pipeline:
         if not any(passage.text for passage in lecture.passages):  # it would only empty the unit
             problem = "no speech. Check the recording's sound." if speech else "no text. Check the file."
             message = f"{order.sources[0].name} holds {problem} {' '.join(lecture.warnings) if deck else ''}"
+            run.report.warnings = lecture.warnings if deck else []
             raise IngestError(Reason.NO_INGESTIBLE_CONTENT, message.strip())
         return run.with_vectors(await summarised(run, lecture))
 

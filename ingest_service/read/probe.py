@@ -170,13 +170,10 @@ def _old_office_format(file: File) -> str:
 
 def _text(file: File, head: bytes) -> Probe:
     start = head.replace(b"\x00", b"").decode("ascii", "ignore")  # whatever its encoding
-    if (
-        not code_language(file.name)
-        and (NOTEBOOK.match(start) or file.name.lower().endswith(".ipynb"))
-        and start.lstrip()[:1] == "{"
-    ):
+    name, is_code = file.name.lower(), bool(code_language(file.name))
+    if not is_code and (NOTEBOOK.match(start) or (name.endswith(".ipynb") and start.lstrip()[:1] == "{")):
         return _readable(file, "notebook")
-    if not code_language(file.name) and (HTML.match(start) or file.name.lower().endswith((".html", ".htm"))):
+    if not is_code and (HTML.match(start) or name.endswith((".html", ".htm"))):
         return _readable(file, "web_slides" if REVEAL.search(decoding.decoded(file)) else "web")
     content = decoding.content(file)
     for beginning, advice in TEXT_ADVICE.items():
@@ -185,7 +182,7 @@ def _text(file: File, head: bytes) -> Probe:
     if transcript.is_transcript(content):
         (given,) = transcript.read(file)
         return Probe(Kind.TRANSCRIPT, len(given.segments), is_aligned=given.is_aligned)
-    if code_language(file.name) or PROGRAM.match(content):
+    if is_code or PROGRAM.match(content):
         return _readable(file, "code")
     if kind := _data_in(content):
         raise _unsupported(f"is {kind}. {SUPPORTED}")

@@ -44,7 +44,7 @@ def web_page(body=None):
     body = body or (
         r"""<nav>secret menu</nav><h1>Heaps<a class="headerlink" href="#h">¶</a></h1>
         <p>A heap has <b>2<sup>h</sup></b> leaves &amp; \(x_1 * x_2\) on the 1<sup>st</sup> level.</p>
-        <p hidden>secret</p><div style="display: none">secret</div><!-- secret -->
+        <section hidden>secret</section><div style="display: none">secret</div><!-- secret -->
         <ol start="3"><li>Push<ul><li>up</li></ul></li></ol>
         <h2>Code</h2><pre><code class="language-python">if a &lt; b:
     swap(r"\(a\)")</code></pre>
@@ -57,7 +57,7 @@ def web_page(body=None):
 def web_slides():
     return web_page(
         rf"""<div class="reveal"><div class="slides">
-        <section class="slide"><h2>Stacks</h2><span class="math display">\[a_1\]</span>
+        <section class="slide" hidden><h2>Stacks</h2><span class="math display">\[a_1\]</span>
           <aside class="notes">secret one</aside></section>
         <section><section data-visibility="hidden">secret slide</section>
           <section data-notes="secret two"><h2>Queues</h2>

@@ -13,45 +13,21 @@ from ingest_service.read.document import inline
 from ingest_service.read.document.pieces import Piece
 from ingest_service.read.formats import mathml
 
-UNSEEN_TAGS = {
-    "head",
-    "script",
-    "style",
-    "template",
-    "noscript",
-    "nav",
-    "button",
-    "select",
-    "iframe",
-    "object",
-    "textarea",
-}
-TABLE_PARTS = ["thead", "tbody", "tfoot", "tr", "td", "th"]
-NOTES = {"notes", "speaker-notes", "bespoke-marp-note"}
-# What the page's own tools add: links to headings, line numbers, and a second rendering of each formula.
-FURNITURE = {
-    *(
-        "headerlink",
-        "anchor-link",
-        "anchorjs-link",
-        "linenos",
-        "lineno",
-        "jp-InputPrompt",
-        "jp-OutputPrompt",
-        "prompt",
-    ),
-    *(
-        "katex-html",
-        "MathJax_Preview",
-        "sr-only",
-        "visually-hidden",
-        "screen-reader-only",
-        "d-none",
-        "hidden",
-    ),
-}
+UNSEEN_TAG = re.compile("head|script|style|template|noscript|nav|button|select|iframe|object|textarea")
+# These hide, or mark what tools add: links to headings, line numbers, a formula's second rendering.
+UNSEEN_CLASS = re.compile(
+    r"hidden|d-none|sr-only|visually-hidden|screen-reader-only|headerlink|anchor(?:js)?-link|linenos?"
+    r"|prompt|jp-(?:In|Out)putPrompt|katex-html|MathJax.*"
+)
 UNSEEN_STYLE = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*hidden|(?:opacity|font-size)\s*:\s*0(?![.\d])", re.I
+)
+NOTES = {"notes", "speaker-notes", "bespoke-marp-note"}
+TABLE_PARTS = ["thead", "tbody", "tfoot", "tr", "td", "th"]
+BLOCKS = ("aside", "header", "footer", "main", "details", "summary", "figure")
+RAISED, LOWERED, END = "\ufdd0", "\ufdd1", "\ufdd2"  # enclose a script until its base is known
+SCRIPTED = re.compile(
+    rf"(\w{{0,40}}[).,]?)((?:[{RAISED}{LOWERED}][^{RAISED}{LOWERED}{END}\n]{{1,100}}{END})+)"
 )
 TEX = re.compile(r"\\\((.{1,4000}?)\\\)|\\\[(.{1,4000}?)\\\]", re.S)
 LANGUAGE = re.compile(r"(?:language-|lang-|highlight-|sourceCode )(?!sourceCode)([\w+]+)")
@@ -70,7 +46,7 @@ def parsed(html: str) -> BeautifulSoup:
 
 
 def is_notes(tag: Tag) -> bool:
-    """reveal.js takes only an `aside`. Elsewhere, a `div` of that class may hold the lecture's notes."""
+    """Tell speaker notes. Outside a slide, a `div` of the class `notes` may hold the lecture itself."""
     classes = set(tag.get_attribute_list("class"))
     return bool(classes & NOTES) and (
         tag.name == "aside" or classes != {"notes"} or tag.find_parent(class_=["slide", "slides"]) is not None
@@ -80,7 +56,14 @@ def is_notes(tag: Tag) -> bool:
 def markdown_of(root: Tag, with_notes: bool) -> str:
     """Write an element's content. An embedded picture keeps its `data:` address."""
     with not_too_deep():
-        return _Converter(with_notes).convert_soup(root).strip("\n")
+        return _Converter(root, with_notes).convert_soup(root).strip("\n")
+
+
+def _is_unseen(tag: Tag) -> bool:
+    if UNSEEN_TAG.fullmatch(tag.name) or tag.has_attr("hidden") or tag.get("role") == "navigation":
+        return True
+    classes = map(str, tag.get_attribute_list("class"))
+    return any(map(UNSEEN_CLASS.fullmatch, classes)) or bool(UNSEEN_STYLE.search(str(tag.get("style", ""))))
 
 
 def _is_for_layout(table: Tag) -> bool:
@@ -95,7 +78,7 @@ def _formula(latex: str, is_display: bool = False) -> str:
 
 
 class _Converter(MarkdownConverter):
-    def __init__(self, with_notes: bool) -> None:
+    def __init__(self, root: Tag, with_notes: bool) -> None:
         super().__init__(
             heading_style="atx",
             bullets="-",
@@ -105,7 +88,7 @@ class _Converter(MarkdownConverter):
             table_infer_header=True,
             code_language_callback=_language,
         )
-        self._with_notes = with_notes
+        self._root, self._with_notes = root, with_notes
 
     def process_tag(self, node: Tag, parent_tags: Any = None) -> str:
         classes = set(node.get_attribute_list("class"))
@@ -115,32 +98,18 @@ class _Converter(MarkdownConverter):
             return _formula(mathml.latex_of(node), node.get("display") == "block")
         if "katex" in classes or "mwe-math-element" in classes or node.name == "mjx-container":
             return self.process_tag(math) if (math := node.find("math")) else ""
-        if is_notes(node):
-            is_unseen = not self._with_notes
-        else:
-            is_unseen = (
-                node.name in UNSEEN_TAGS or node.get("role") == "navigation" or bool(classes & FURNITURE)
-            )
-            is_unseen = is_unseen or any(str(it).startswith("MathJax") for it in classes)
-            is_unseen = is_unseen or (
-                node.name != "section"
-                and (node.has_attr("hidden") or bool(UNSEEN_STYLE.search(str(node.get("style", "")))))
-            )
-        if is_unseen:
+        # A saved reveal.js page marks all slides but one as hidden.
+        is_left_out = not self._with_notes if is_notes(node) else node is not self._root and _is_unseen(node)
+        if is_left_out:
             return ""
         if node.name == "table" and _is_for_layout(node):
             for part in [node, *(it for it in node.find_all(TABLE_PARTS) if it.find_parent("table") is node)]:
                 part.name = "div"
         text = super().process_tag(node, parent_tags)  # type: ignore[misc]
-        if (
-            "math" in classes and text.strip() and "$" not in text and not node.find()
-        ):  # left for KaTeX to set
+        is_bare_formula = "math" in classes and "$" not in text and not node.find()  # left for KaTeX to set
+        if is_bare_formula:
             return _formula(text, "display" in classes)
-        return (
-            f"\n\n{text}\n\n"
-            if node.name in ("aside", "header", "footer", "main", "details", "summary", "figure")
-            else text
-        )
+        return f"\n\n{text}\n\n" if node.name in BLOCKS else text
 
     def process_text(self, element: NavigableString, parent_tags: Any = None) -> str:
         text = super().process_text(element, parent_tags)  # type: ignore[misc]
@@ -172,12 +141,6 @@ class _Converter(MarkdownConverter):
         return SCRIPTED.sub(_scripted, super().convert_soup(soup)).translate(
             dict.fromkeys(map(ord, RAISED + LOWERED + END))
         )
-
-
-RAISED, LOWERED, END = "\ufdd0", "\ufdd1", "\ufdd2"  # no text has these
-SCRIPTED = re.compile(
-    rf"(\w{{0,40}}[).,]?)((?:[{RAISED}{LOWERED}][^{RAISED}{LOWERED}{END}\n]{{1,100}}{END})+)"
-)
 
 
 def _scripted(found: re.Match[str]) -> str:

@@ -61,7 +61,9 @@ def blocks_of(text: str, file: File) -> Iterator[Block | bytes]:
 
     text = EMBEDDED.sub(set_aside, text)
     file.limits.check_text(len(text))
-    for block in blocks_in(text, file.with_notes, as_markdown):
+    for block in blocks_in(
+        text, file.with_notes, None if file.name.lower().endswith(".txt") else as_markdown
+    ):
         numbers = [int(it) for line in block.lines for it in SET_ASIDE.findall(line.text)] if embedded else []
         if numbers:
             lines = (

@@ -191,6 +191,11 @@ async def test_a_scan_that_the_endpoint_will_not_read_is_named_and_the_other_pag
 
     assert any("on page 2 with writing that OCR could not read" in warning for warning in job.warnings)
     assert (await api.search("p1")).hits[0].page_number == 1
+    failed = await api.ingest(scanned(pdf("b", 1)))
+    assert (failed.error.reason, "on page 1 with writing" in failed.warnings[0]) == (
+        "NO_INGESTIBLE_CONTENT",
+        True,
+    )
 
 
 async def test_a_cut_off_description_ends_at_a_sentence_and_a_cut_off_page_counts_as_unread(models):

@@ -150,6 +150,12 @@ def test_markdown_is_read_without_what_only_its_tools_see(text_of, written, want
     assert text_of(written.encode()) == wanted
 
 
+def test_tags_in_a_plain_text_file_are_text(text_of):
+    assert (
+        text_of(b"Write:\n\n<div>\n<b>a</b>\n</div>", name="notes.txt") == "Write:\n\n<div>\n<b>a</b>\n</div>"
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "language", "code"),
     [
