@@ -120,9 +120,7 @@ class Blobs:
 
         Its hash is checked first, so that a damaged copy is never read as the lecturer's words.
         """
-        name = await self._ledger.read(artifacts.blob_name, artifacts.key_for(tenant, source.sha256))
-        if name is None:
-            raise missing(source.name)
+        name = await self._name_of(tenant, source)
         try:
             async with self._verified(name, source.sha256) as path:
                 yield path
@@ -146,6 +144,24 @@ class Blobs:
                     await self._ledger.write(artifacts.abandon_blob, name)
                 raise _Damaged
             yield path
+
+    async def size_of(self, tenant: str, source: Source) -> int:
+        with _store_errors():
+            return (await obstore.head_async(self._store, await self._name_of(tenant, source)))["size"]
+
+    async def read(self, tenant: str, source: Source, start: int, end: int) -> AsyncIterator[bytes]:
+        """Yield a range of a stored file, unchecked, with no copy on disk."""
+        name = await self._name_of(tenant, source)
+        for at in range(start, end, MIB):
+            with _store_errors():
+                piece = await obstore.get_range_async(self._store, name, start=at, end=min(at + MIB, end))
+            yield bytes(piece)
+
+    async def _name_of(self, tenant: str, source: Source) -> str:
+        name = await self._ledger.read(artifacts.blob_name, artifacts.key_for(tenant, source.sha256))
+        if name is None:
+            raise missing(source.name)
+        return name
 
     async def unnamed_hashes(self, tenant: str, job_id: str, named: Collection[str]) -> AsyncIterator[str]:
         """Yield the hashes of a job's files other than `named`: those that it fetched from links."""

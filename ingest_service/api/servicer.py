@@ -19,6 +19,7 @@ from ingest_service.domain.job import Job, State, Urgency
 from ingest_service.jobs.admission import Admission
 from ingest_service.jobs.edits import Edits
 from ingest_service.jobs.records import JobRecords
+from ingest_service.jobs.restoring import Restorer
 from ingest_service.observe import metrics, traces
 from ingest_service.search.searcher import Searcher
 from ingest_service.security.access import Caller, RateLimiter, authorised
@@ -39,6 +40,7 @@ class Servicer(IngestServiceServicer):
     blobs: Blobs
     records: JobRecords
     edits: Edits
+    restorer: Restorer
     catalog: UnitCatalog
     pages: Pages
     searcher: Searcher
@@ -65,6 +67,12 @@ class Servicer(IngestServiceServicer):
         async with self._call("RereadUnit", context, request.unit.base_url):
             password = requests.text("password", request.password, requests.MAX_PASSWORD)
             return responses.job(await self.admission.reread(requests.unit_key(request.unit), password))
+
+    async def RestoreUnit(self, request: pb.RestoreUnitRequest, context: Context) -> pb.Job:
+        async with self._call("RestoreUnit", context, request.unit.base_url):
+            unit = requests.unit_key(request.unit)
+            password = requests.text("password", request.password, requests.MAX_PASSWORD)
+            return responses.job(await self.restorer.restore(unit, request.job_id, password))
 
     async def UploadSource(
         self, request_iterator: AsyncIterator[pb.UploadSourceRequest], context: Context

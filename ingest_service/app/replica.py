@@ -22,8 +22,8 @@ from ingest_service.security.certificate import CHECK_SECONDS, Certificate
 from ingest_service.settings import Credential, Settings
 from ingest_service.tasks import in_background, repeat
 from ingest_service.web import connect, listener, mcp
-from ingest_service.web.console.application import Console
-from ingest_service.web.console.pages import Backend
+from ingest_service.web.console.application import Console, unknown_address
+from ingest_service.web.console.requests import Backend
 from ingest_service.web.embeddings import embeddings
 from ingest_service.web.monitor import monitored
 from ingest_service.web.routing import route
@@ -50,13 +50,10 @@ class Replica:
 
     def serving_http(self, port: int) -> AbstractAsyncContextManager[str]:
         tls = self.certificate.context if self.certificate else None
-        return listener.listening(
-            application(self.http_routes(), self.settings.upload_seconds),
-            self.settings.host,
-            port,
-            "--http-port",
-            tls,
-        )
+        served = application(self.http_routes(), self.settings.upload_seconds)
+        if self.settings.console:
+            served.add_exception_handler(404, unknown_address)
+        return listener.listening(served, self.settings.host, port, "--http-port", tls)
 
     def http_routes(self) -> list[BaseRoute]:
         service, settings, rates = self.service, self.settings, self._rates
@@ -81,12 +78,16 @@ class Replica:
                 service.admission,
                 service.blobs,
                 service.records,
+                service.edits,
+                service.restorer,
                 service.catalog,
+                service.outline,
+                service.versions,
                 service.pictures,
                 service.searcher,
                 service.health,
             )
-            routes += Console(settings.http_credentials, rates, backend).routes()
+            routes += Console(settings.http_credentials, rates, service.ledger, backend).routes()
         return routes
 
     def calling_artemis(self) -> AbstractAsyncContextManager[None]:
@@ -114,6 +115,7 @@ class Replica:
             service.blobs,
             service.records,
             service.edits,
+            service.restorer,
             service.catalog,
             service.pages,
             service.searcher,

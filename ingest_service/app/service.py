@@ -14,9 +14,11 @@ from ingest_service.app.models import models_for
 from ingest_service.app.stores import IndexStore, index_store
 from ingest_service.artemis.subscriber import record_callbacks
 from ingest_service.blobs import Blobs
+from ingest_service.catalog.outline import Outline
 from ingest_service.catalog.pages import Pages
 from ingest_service.catalog.pictures import Pictures
 from ingest_service.catalog.units import UnitCatalog
+from ingest_service.catalog.versions import Versions
 from ingest_service.domain.errors import IngestError, LedgerUnavailable, Reason
 from ingest_service.embedder import Embedder
 from ingest_service.infer.base import Models
@@ -27,6 +29,7 @@ from ingest_service.jobs.queue import Queue
 from ingest_service.jobs.reaper import Reaper
 from ingest_service.jobs.rebuild import Rebuilder
 from ingest_service.jobs.records import JobRecords
+from ingest_service.jobs.restoring import Restorer
 from ingest_service.jobs.retention import Retention
 from ingest_service.jobs.visibility import HiddenSlides
 from ingest_service.jobs.worker import Worker
@@ -91,11 +94,14 @@ class Service:
         self.pipeline = Pipeline(settings, ledger, self.blobs, reader, models)
         self.pictures = Pictures(ledger, self.blobs, reader)
         self.catalog = UnitCatalog(ledger)
+        self.outline = Outline(ledger, shares_ids=bool(settings.artemis or settings.weaviate_url))
+        self.versions = Versions(ledger, self.blobs, reader, settings.grace_seconds)
         self.pages = Pages(self.catalog, self.pictures)
         self.records = JobRecords(ledger, locks)
         self.retention = Retention(settings, ledger, self.blobs, queue)
         hidden = HiddenSlides(ledger, locks, Decks(self.blobs, reader))
         self.admission = Admission(settings, ledger, locks, queue, self.blobs, reader, hidden)
+        self.restorer = Restorer(ledger, self.admission, self.records, self.versions)
         retry_seconds = settings.store_wait_seconds
         self.edits = Edits(
             ledger,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from ingest_service.domain import paging
 from ingest_service.domain.lecture import Lecture
-from ingest_service.domain.unit import Scope, UnitKey, no_content, unused_ids
+from ingest_service.domain.unit import Scope, UnitKey, no_content
 from ingest_service.ledger import jobs, units
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.units import UnitRecord
@@ -55,6 +55,5 @@ class UnitCatalog:
         found = await self._ledger.read(units.listed, scope, paging.position(token, FIRST), size + 1)
         return paging.listing(found, size, lambda record: record.unit.ids)
 
-    async def unused_id(self, scope: Scope) -> int:
-        records = await self._ledger.read(units.listed, scope, FIRST, None)
-        return next(unused_ids({record.unit.unit_id for record in records}))
+    async def record(self, unit: UnitKey) -> UnitRecord | None:
+        return await self._ledger.read(units.find, unit)

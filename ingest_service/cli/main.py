@@ -127,7 +127,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     reread.add_argument("--all", action="store_true", help="also the units that are not outdated")
     reread.add_argument("--detach", action="store_true", help="queue the jobs and return at once")
-    for sub in (ingest, reread):
+    restore = client_command(
+        "restore", "undo a unit's last upload or delete, for a day after it", ids=1, module="restore"
+    )
+    restore.add_argument("id", nargs="?", default="", metavar="ID", help="put back this job's files instead")
+    restore.add_argument("--detach", action="store_true", help="queue the job and return at once")
+    for sub in (ingest, reread, restore):
         sub.add_argument(
             "--password",
             default=os.environ.get("LECTURE_INGEST_PASSWORD", ""),

@@ -24,6 +24,8 @@ def outcome(job: pb.Job) -> str:
     counters = job.counters
     if job.error.reason:
         detail = f"{job.error.reason}: {job.error.message}"
+        if job.error.reason == "PDF_PASSWORD_REQUIRED":
+            detail += " The option is --password."
     elif job.superseded_by:
         detail = f"replaced by job {job.superseded_by}"
     elif job.unchanged:

@@ -39,6 +39,7 @@ class Source:
     password: str = field(default="", repr=False)
     with_notes: bool = False
     is_never_text: bool = False  # its sender calls it a PDF or a video, so plain text is a mistake
+    film_sha256: str = ""  # of a stored stream whose film is a file apart from its sound
 
 
 @dataclass(frozen=True)

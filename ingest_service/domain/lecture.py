@@ -39,6 +39,7 @@ class Page:
     covered_by: int = NO_PAGE
     sections: tuple[Section, ...] = ()  # of a document
     figures: tuple[int, ...] = ()  # hashes of its pictures and drawings, for its fingerprint
+    is_skipped: bool = False  # its file hides it from the slide show, so it is not read
 
     @property
     def slide(self) -> int:
@@ -203,6 +204,11 @@ class Lecture:
     def hidden_pages(self, visibility: Visibility) -> dict[int, float]:
         """Return when each hidden page becomes readable."""
         return with_later_steps([page.slide for page in self.pages if page.number], visibility.pages)
+
+    def hidden_speech(self, visibility: Visibility) -> list[float]:
+        """Return when each segment of the transcript becomes readable."""
+        until = self._hidden_until(visibility)
+        return [until(PassageKind.SPEECH, it.page, it.display_number) for it in self.transcript]
 
     def _hidden_until(self, visibility: Visibility) -> Callable[[PassageKind, int, int], float]:
         """Return a function from a passage's kind, page and stated number to when it becomes readable.

@@ -1,6 +1,7 @@
 """What a job has done so far, and how much is left."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 # Each stage, and the unit in which its progress is counted.
 STAGES = {
@@ -18,6 +19,7 @@ STAGES = {
 }
 # A job with more sound than this left to transcribe is long, and short ones need not wait for it.
 LONG_AUDIO_SECONDS = 120
+PREVIEW_PIXELS = 800  # of a page's picture
 
 
 @dataclass
@@ -56,6 +58,25 @@ class DeckFile:
     pages: int
 
 
+class Role(StrEnum):
+    """A unit has at most one file of each."""
+
+    DECK = "deck"  # or a document
+    RECORDING = "recording"
+    TRANSCRIPT = "transcript"
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    role: Role
+    name: str
+    sha256: str
+    with_notes: bool = False
+    is_locked: bool = False  # it was opened with a password
+    has_film: bool = False
+    film_sha256: str = ""
+
+
 @dataclass
 class Inputs:
     computed: int = 0
@@ -75,6 +96,7 @@ class Tokens:
 class Report:
     size: Size = Size()
     deck: DeckFile | None = None
+    files: list[StoredFile] = field(default_factory=list)  # not of a reread, which opens only the deck
     stages: dict[str, Progress] = field(default_factory=dict)
     seconds_run: float = 0  # by attempts that have ended in good order
     model_calls: int = 0

@@ -231,9 +231,9 @@ def _create(tx: Transaction, order: Order, size: Size, on_created: OnCreated) ->
     job = jobs.create(tx, order, size)
     on_created(tx, job)
     for source in order.sources:
-        key = artifacts.key_for(order.unit.tenant, source.sha256)
-        if source.sha256 and not artifacts.use_blob(tx, job.id, key):
-            raise blobs.missing(source.name)
+        for sha256 in filter(None, (source.sha256, source.film_sha256)):
+            if not artifacts.use_blob(tx, job.id, artifacts.key_for(order.unit.tenant, sha256)):
+                raise blobs.missing(source.name)
     return job
 
 

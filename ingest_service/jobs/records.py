@@ -31,10 +31,15 @@ class JobRecords:
     async def history(self, job: Job) -> list[HistoryEntry]:
         return await self._ledger.read(jobs.history, job.id)
 
-    async def newest(self, scope: Scope, token: str, size: int) -> paging.Listing[Job]:
+    async def newest(
+        self, scope: Scope, token: str, size: int, state: State | None = None
+    ) -> paging.Listing[Job]:
         (before,) = paging.position(token, (paging.LARGEST,))
-        found = await self._ledger.read(jobs.newest, scope, before, size + 1)
+        found = await self._ledger.read(jobs.newest, scope, before, size + 1, state)
         return paging.listing(found, size, lambda job: (job.number,))
+
+    async def counts(self, scope: Scope) -> dict[State, int]:
+        return await self._ledger.read(jobs.counts, scope)
 
     async def predecessor(self, job: Job) -> Job | None:
         """Return the job that this one superseded."""
@@ -43,6 +48,7 @@ class JobRecords:
     async def watch(self, tenant: str, job_id: str) -> AsyncGenerator[Job, None]:
         """Yield the job at each change. Its final state comes last and once, when its slot is free."""
         changed, last = asyncio.Event(), None
+        job_id = (await self.get(tenant, job_id)).id if len(job_id) < 32 else job_id  # signals name it whole
         with self._ledger.signals.listening(signals.job_changed(job_id), changed.set):
             while True:
                 changed.clear()

@@ -1,6 +1,7 @@
 """Job rows. Writers first call `units.for_update`, so that no two of these changes interleave."""
 
 import random
+import re
 import uuid
 from collections import defaultdict
 from dataclasses import dataclass, fields
@@ -18,6 +19,7 @@ from ingest_service.ledger.database import Transaction
 from ingest_service.ledger.tables import events, jobs
 from ingest_service.observe import metrics
 
+JOB_ID = re.compile("[0-9a-f]{8,32}")
 _JOB = sa.select(*(jobs.c[field.name] for field in fields(Job)))
 _IS_LONG = jobs.c.audio_left > LONG_AUDIO_SECONDS
 
@@ -39,8 +41,12 @@ def find(tx: Transaction, /, **columns: str) -> Job | None:
 
 
 def of_tenant(tx: Transaction, tenant: str, job_id: str) -> Job | None:
-    """Find a job by an id that a caller gave, which may hold what PostgreSQL refuses to compare."""
-    return find(tx, tenant=tenant, id=job_id) if job_id.isalnum() else None
+    """Find a job by its id, or by a start of it that no other job has."""
+    if not JOB_ID.fullmatch(job_id):  # it may hold what PostgreSQL refuses to compare
+        return None
+    begins_so = jobs.c.id.between(job_id.ljust(32, "0"), job_id.ljust(32, "f"))
+    found = [job for job in _select(tx, _JOB.where(begins_so)) if job.unit.tenant == tenant]
+    return found[0] if len(found) == 1 else None
 
 
 def get(tx: Transaction, job_id: str) -> Job:
@@ -52,9 +58,16 @@ def orders(tx: Transaction, job_ids: list[str]) -> dict[str, Order]:
     return {job.id: job.order for job in _select(tx, _JOB.where(jobs.c.id.in_(job_ids)))}
 
 
-def newest(tx: Transaction, scope: Scope, before: int, limit: int) -> list[Job]:
+def newest(tx: Transaction, scope: Scope, before: int, limit: int, state: State | None = None) -> list[Job]:
     query = _JOB.where(units.within(jobs, scope), jobs.c.number < before)
+    query = query.where(jobs.c.state == state) if state else query
     return _select(tx, query.order_by(jobs.c.number.desc()).limit(limit))
+
+
+def counts(tx: Transaction, scope: Scope) -> dict[State, int]:
+    # Naming every state lets the database count in `jobs_by_state`.
+    query = sa.select(jobs.c.state, sa.func.count()).where(jobs.c.state.in_(State), units.within(jobs, scope))
+    return {state: count for state, count in tx.execute(query.group_by(jobs.c.state))}  # noqa: C416
 
 
 def in_slots(tx: Transaction) -> list[Job]:

@@ -199,6 +199,7 @@ def _bring_up_to_format_4(tx: Transaction) -> None:
     _give_callbacks_steps(tx)
     _remember_hidden_slides(tx)
     _count_order_time_and_space(tx)
+    _run(tx, "CREATE TABLE ended_sessions (id TEXT NOT NULL PRIMARY KEY, kept_until {time} NOT NULL)")
 
 
 STEPS: list[Callable[[Transaction], None]] = [

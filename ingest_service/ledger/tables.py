@@ -179,6 +179,14 @@ events = sa.Table(
     sa.Column("text", sa.Text, nullable=False),
 )
 
+# Console sessions that were signed out before their cookies ran out.
+ended_sessions = sa.Table(
+    "ended_sessions",
+    SCHEMA,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("kept_until", sa.Double, nullable=False),
+)
+
 # Keys of results and blobs are digests that include the tenant.
 results = sa.Table(
     "results",

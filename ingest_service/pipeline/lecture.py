@@ -18,6 +18,7 @@ from ingest_service.ledger.database import Ledger
 from ingest_service.pipeline import alignment
 from ingest_service.pipeline.decks import with_figures
 from ingest_service.pipeline.plan import Plan, Sources
+from ingest_service.pipeline.previews import store_previews
 from ingest_service.pipeline.reread import StoredSources
 from ingest_service.pipeline.run import Run
 from ingest_service.pipeline.slides import read_layouts, understand_slides
@@ -28,6 +29,7 @@ from ingest_service.read.kinds import check_kinds, size_of
 from ingest_service.read.links.fetch import Fetcher
 from ingest_service.read.probe import Kind
 from ingest_service.read.sources import Opened, Reader
+from ingest_service.read.stored import needs_password, stored_files
 from ingest_service.settings import Settings
 from ingest_service.tasks import blocking, task_group
 
@@ -58,6 +60,8 @@ class Pipeline:
         async with AsyncExitStack() as stack:
             sources = await self._open(job, stack)
             report.size = size_of([file.probe for file in sources.files])
+            if not job.order.is_reread:
+                report.files = stored_files([(file.source, file.probe) for file in sources.files])
             if (deck := sources.deck) and deck.probe.kind is Kind.DECK:
                 report.deck = DeckFile(deck.source.sha256, deck.probe.format, deck.probe.length)
             cards = {Model.EMBED: embedder} | await self._cards(job, report, sources)
@@ -75,6 +79,8 @@ class Pipeline:
         async with task_group() as group:
             if deck:
                 slides = group.create_task(understand_slides(run, deck, layouts))
+            if deck and needs_password(deck.source, deck.probe):
+                group.create_task(store_previews(self._ledger, run.job, deck))
             if speech:
                 hearing = group.create_task(self._transcribe(run, speech))
             if deck and film and speech and not speech.probe.is_aligned:
@@ -107,6 +113,8 @@ class Pipeline:
         files, named = [], []
         for source in wanted:
             parts = await self._fetch(job, source) if source.url else [source]
+            if source.film_sha256:
+                parts.append(replace(source, sha256=source.film_sha256))
             for part in parts:
                 path = await stack.enter_async_context(self._blobs.local_file(tenant, part))
                 opened = await self._reader.open(tenant, part, path)

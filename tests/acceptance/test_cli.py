@@ -128,6 +128,15 @@ def test_reread_takes_the_outdated_units_or_all(cli, server):
     assert [job["state"] for job in cli.json("reread", "--all")["jobs"]] == ["SUCCEEDED"] * 2
 
 
+def test_restore_undoes_a_delete(cli):
+    cli("ingest", "my deck.pdf", "--unit", 1)
+    before = cli.json("show")["pages"]
+    cli("delete")
+
+    assert cli.json("restore")["state"] == "SUCCEEDED"
+    assert cli.json("show")["pages"] == before
+
+
 def test_a_detached_job_can_be_watched_or_cancelled(cli, toys):
     toys.hold("describe")
     first, second = (cli.json("ingest", "my deck.pdf", "--detach", "--unit", number) for number in (1, 2))

@@ -57,9 +57,10 @@ def slides_of(layouts: Sequence[PageLayout], recognised: Mapping[int, Recognised
         picture_text = markdown.text_of(completed[at][1], known)
         written = markdown.text_of(titles.with_heading(layout.blocks, title), known)
         text = _stacked(written, picture_text, _marker(layout, recognised.get(at)), layout.notes)
+        printed = number.value if number else NO_NUMBER
         slides.append(
             Slide(
-                page=Page(at + 1, number.value if number else NO_NUMBER, layout.label, text),
+                page=Page(at + 1, printed, layout.label, text, is_skipped=layout.is_hidden),
                 title=" ".join(paragraphs.joined(title, known).split()),
                 body=_stacked(markdown.text_of(_without(own, title), known), layout.notes),
                 picture_text=markdown.text_of(_without_labels(completed[at][1]), known),

@@ -1,5 +1,6 @@
 """Templates, in which every value is escaped, and the headers that keep other sites out."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from starlette.responses import HTMLResponse
 
 from ingest_service.domain.report import STAGES
+from ingest_service.domain.unit import LAST_SECOND, UnitKey
 from ingest_service.tasks import blocking
 
 COLOURS = 8  # as many as the style sheet has
@@ -23,13 +25,20 @@ HEADERS = {
 
 
 async def rendered(template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    html = await blocking(lambda: _templates().get_template(f"{template}.html").render(values, here=template))
+    values |= {"here": template, "now": time.time()}
+    html = await blocking(lambda: _templates().get_template(f"{template}.html").render(values))
     return HTMLResponse(html, status)
+
+
+def unit_url(unit: UnitKey) -> str:
+    return f"/console/units/{unit.course_id}/{unit.lecture_id}/{unit.unit_id}"
 
 
 @cache
 def _templates() -> Any:
     import jinja2  # most services never show a page
+
+    from ingest_service.web.console import markup
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -39,7 +48,8 @@ def _templates() -> Any:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals["STAGES"] = STAGES
+    templates.globals |= {"STAGES": STAGES, "NEVER": LAST_SECOND, "unit_url": unit_url}
+    templates.filters |= {"markdown": markup.markdown, "marked": markup.marked}
     templates.filters |= {"date": _date, "clock": _clock, "duration": _duration, "colour": _colour}
     return templates
 

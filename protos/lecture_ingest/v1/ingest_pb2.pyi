@@ -439,6 +439,16 @@ class RereadUnitRequest(_message.Message):
     password: str
     def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., password: _Optional[str] = ...) -> None: ...
 
+class RestoreUnitRequest(_message.Message):
+    __slots__ = ("unit", "job_id", "password")
+    UNIT_FIELD_NUMBER: _ClassVar[int]
+    JOB_ID_FIELD_NUMBER: _ClassVar[int]
+    PASSWORD_FIELD_NUMBER: _ClassVar[int]
+    unit: UnitKey
+    job_id: str
+    password: str
+    def __init__(self, unit: _Optional[_Union[UnitKey, _Mapping]] = ..., job_id: _Optional[str] = ..., password: _Optional[str] = ...) -> None: ...
+
 class UpdateUnitMetadataRequest(_message.Message):
     __slots__ = ("unit", "metadata")
     UNIT_FIELD_NUMBER: _ClassVar[int]

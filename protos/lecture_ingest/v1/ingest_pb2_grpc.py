@@ -51,6 +51,11 @@ class IngestServiceStub:
                 request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.RereadUnitRequest.SerializeToString,
                 response_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
                 _registered_method=True)
+        self.RestoreUnit = channel.unary_unary(
+                '/lecture_ingest.v1.IngestService/RestoreUnit',
+                request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.RestoreUnitRequest.SerializeToString,
+                response_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
+                _registered_method=True)
         self.UploadSource = channel.stream_unary(
                 '/lecture_ingest.v1.IngestService/UploadSource',
                 request_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.UploadSourceRequest.SerializeToString,
@@ -151,6 +156,15 @@ class IngestServiceServicer:
         """Queues a job, behind all uploads, that reads a unit's stored deck or document again with this
         release. The unit keeps its transcript, names and visibility. It supersedes nothing: if the unit
         has an unfinished job, that one is returned. NOT_FOUND if the unit has no content.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreUnit(self, request, context):
+        """Undoes a unit's last upload or delete: queues a job with the files of the version before, as
+        SubmitLecture would. Their model results are reused, and the unit keeps its names and visibility.
+        Files are kept for a day after they were replaced. NOT_FOUND after that, or after a purge.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -274,6 +288,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
             'RereadUnit': grpc.unary_unary_rpc_method_handler(
                     servicer.RereadUnit,
                     request_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.RereadUnitRequest.FromString,
+                    response_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.SerializeToString,
+            ),
+            'RestoreUnit': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreUnit,
+                    request_deserializer=lecture__ingest_dot_v1_dot_ingest__pb2.RestoreUnitRequest.FromString,
                     response_serializer=lecture__ingest_dot_v1_dot_ingest__pb2.Job.SerializeToString,
             ),
             'UploadSource': grpc.stream_unary_rpc_method_handler(
@@ -428,6 +447,33 @@ class IngestService:
             target,
             '/lecture_ingest.v1.IngestService/RereadUnit',
             lecture__ingest_dot_v1_dot_ingest__pb2.RereadUnitRequest.SerializeToString,
+            lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreUnit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lecture_ingest.v1.IngestService/RestoreUnit',
+            lecture__ingest_dot_v1_dot_ingest__pb2.RestoreUnitRequest.SerializeToString,
             lecture__ingest_dot_v1_dot_ingest__pb2.Job.FromString,
             options,
             channel_credentials,

@@ -14,7 +14,7 @@ from ingest_service.domain.unit import UnitKey
 from ingest_service.settings import Settings
 from lecture_ingest.v1 import ingest_pb2 as pb
 from tests.support.api import BASE_URL, FAR_FUTURE, key, refusal, request
-from tests.support.media import pdf, written
+from tests.support.media import pdf, wav, written
 
 OWN, OTHER, OTHER_URL = "a" * 16, "b" * 16, "https://other.example"
 TOKENS = [{"base_url": BASE_URL, "token": OWN}, {"base_url": OTHER_URL, "token": OTHER}]
@@ -38,10 +38,10 @@ def bearer(token):
 async def guarded(start, toys):
     """A service in which the first tenant has a unit, and a job that runs."""
     api = await start(tokens=TOKENS + READERS, artemis=ARTEMIS, http_port=0, console=True)
-    lecture = request(pdf("private"), metadata={"unit_name": "private"})
+    lecture = request(pdf("private"), wav(), metadata={"unit_name": "private Topic"})
     api.done = [job async for job in api.stub.IngestLecture(lecture, metadata=bearer(OWN))][-1]
     toys.hold("describe")
-    lecture = request(pdf("newer"), metadata={"unit_name": "private"})
+    lecture = request(pdf("newer"), metadata={"unit_name": "private Topic"})
     api.running = await api.stub.SubmitLecture(pb.SubmitLectureRequest(lecture=lecture), metadata=bearer(OWN))
     yield api
     toys.release()
@@ -174,6 +174,10 @@ def flattened(routes, prefix=""):
             yield "POST" if "POST" in route.methods else "GET", prefix + route.path_format
 
 
+def forged(token):
+    return URLSafeTimedSerializer(token, salt="console session").dumps([BASE_URL, "1"])
+
+
 async def test_every_route_needs_its_own_tenant_s_token(guarded):
     ids = {"courseId": 1, "lectureId": 1, "lectureUnitId": 1, "faqId": 1, "baseUrl": BASE_URL}
     body = ids | {"settings": {"artemisBaseUrl": BASE_URL, "authenticationToken": "t"}, "input": "private"}
@@ -184,7 +188,8 @@ async def test_every_route_needs_its_own_tenant_s_token(guarded):
         client.headers.update({"Origin": guarded.http_address} | ({"Authorization": token} if token else {}))
         await client.post("/console/sign-in", data={"token": token})
     nobody, stranger, reader, other, owner = clients
-    reader.cookies["lecture_ingest"] = URLSafeTimedSerializer(READER, salt="console").dumps(BASE_URL)
+    reader.cookies["lecture_ingest"] = forged(READER)
+    assert (await nobody.get("/console/jobs", headers={"Cookie": f"lecture_ingest={forged(OWN)}"})).is_success
 
     assert len(routes) > 25
     for method, path in routes:

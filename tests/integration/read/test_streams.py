@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import ciphers, padding
 from ingest_service.domain.errors import IngestError
 from ingest_service.read.file import Limits
 from ingest_service.read.links import addresses, fetch, youtube
-from tests.support.api import Job
+from tests.support.api import UNIT, Job
 from tests.support.film import Studio, film
 from tests.support.media import noise, pdf, recording
 from tests.support.processes import until
@@ -71,6 +71,10 @@ async def test_separate_sound_and_film_are_aligned_and_no_more_is_fetched_than_n
     assert "/film" not in site.asked
     await trusting.publish(deck, link)
     assert [segment.page_number for segment in (await trusting.unit()).transcript] == [3]
+    await trusting.delete()
+    await trusting.ended((await trusting.service.restorer.restore(UNIT)).id)  # from both stored parts
+    assert not (restored := await trusting.unit()).aligned_by_meaning
+    assert [segment.page_number for segment in restored.transcript] == [3]
 
 
 async def test_fault_18_no_entry_of_a_playlist_reaches_a_file_or_a_private_host(trusting, site, tmp_path):

@@ -40,10 +40,8 @@ def opened(file: File) -> Iterator[pymupdf.Document]:
 
 def _check(document: pymupdf.Document, file: File) -> None:
     if document.needs_pass and not document.authenticate(file.password):
-        problem = "does not open with this password. Check it." if file.password else "needs a password."
-        raise IngestError(
-            Reason.PDF_PASSWORD_REQUIRED, f"{problem} Give it with --password, or save a copy without one."
-        )
+        problem = "does not open with this password. Check" if file.password else "needs a password. Give"
+        raise IngestError(Reason.PDF_PASSWORD_REQUIRED, f"{problem} it, or save a copy without one.")
     # MuPDF repairs a file that is cut off, and its lost pages would pass for blank ones.
     if document.is_repaired and not _ends_whole(file.path):
         raise ValueError("its end is missing")

@@ -1,76 +1,120 @@
-// Sends dropped or chosen files, and then the job that names them.
-const form = document.getElementById("upload");
-const status = document.getElementById("upload-status");
-const underWay = new Map(); // by unit
+// What adding units and changing a unit's files share: gathering files, and sending them once confirmed.
+import { element, post, say } from "./forms.js";
 
-function post(url, body, signal, onProgress) {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const request = new XMLHttpRequest(); // fetch cannot tell how much it has sent
-    request.open("POST", url);
-    request.responseType = "json";
-    request.setRequestHeader("Accept", "application/json");
-    request.upload.onprogress = onProgress;
-    request.onloadend = () => {
-      if (request.status === 200) resolve(request.response);
-      else reject(new Error(request.response?.message ?? "The upload broke off. Is it a file, and does the service run?"));
+export const form = document.getElementById("upload");
+export const given = JSON.parse(form.dataset.given);
+export const confirmation = document.getElementById("confirm");
+export const status = document.getElementById("status");
+export const ROLES = { deck: "Deck or document", recording: "Recording", transcript: "Transcript" };
+export let transfer = null;
+
+const stop = document.getElementById("stop");
+const SUFFIXES = Object.values(given.suffixes).flat();
+const UNSEEN = /(^|\/)(\.|~\$|__MACOSX)/; // hidden files, and Office's locks
+
+/** Describes a chosen file by its name. The service goes by its content, and refuses two of a kind. */
+function chosen(file, path) {
+  const suffix = file.name.match(/(?<=.)\.[^.]+$/)?.[0].toLowerCase() ?? "";
+  const known = Object.keys(ROLES).find((role) => given.suffixes[role].includes(suffix));
+  const guess = /^(audio|video)\//.test(file.type) ? "recording" : suffix === ".json" ? "transcript" : "deck";
+  const stem = path.slice(0, path.length - suffix.length).normalize();
+  return { file, path, stem, role: known ?? guess, rank: SUFFIXES.indexOf(suffix), isInFolder: path.includes("/") };
+}
+
+async function* filesUnder(entry) {
+  if (entry.isFile) return yield chosen(await new Promise(entry.file.bind(entry)), entry.fullPath.slice(1));
+  if (UNSEEN.test(entry.name)) return;
+  const reader = entry.createReader();
+  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
+    for (const child of some) yield* filesUnder(child);
+  }
+}
+
+async function dropped(items) {
+  // The items are emptied once the event is over, so take all of them before waiting for any.
+  const taken = [...items].map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const files = [];
+  for (const [entry, file] of taken) {
+    if (entry?.isDirectory) for await (const found of filesUnder(entry)) files.push(found);
+    else if (file) files.push(chosen(file, file.name));
+  }
+  return files;
+}
+
+export function fileRow(role, description, ...controls) {
+  const kind = element("span", { className: "faint" }, ROLES[role]);
+  const actions = element("span", { className: "actions" }, ...controls);
+  return element("li", {}, kind, element("span", {}, ...description), actions);
+}
+
+export function quietButton(text, about, onclick) {
+  const properties = { type: "button", className: "quiet", ariaLabel: `${text} ${about}`, disabled: !!transfer };
+  return element("button", { ...properties, onclick }, text);
+}
+
+/** Sends the files that have not arrived yet, and returns the part of a plan that names them all. */
+export async function sent(files) {
+  let ticket; // the first file's: it puts this upload before every one that begins later, anywhere
+  for (const it of files.filter((it) => !it.sha256)) {
+    const report = ({ loaded, total }) => {
+      status.textContent = `Sending ${it.file.name}: ${Math.round((100 * loaded) / (total || 1))}%`;
     };
-    signal.addEventListener("abort", () => request.abort());
-    request.send(body);
-  });
-}
-
-function unitPage() {
-  const ids = ["course", "lecture", "unit"].map((name) => [name, form.elements[name].value]);
-  return `/console/upload?${new URLSearchParams(ids)}`;
-}
-
-function say(text, kind = "") {
-  status.textContent = text;
-  status.className = kind;
-}
-
-async function upload(files) {
-  if (!files.length || !form.reportValidity()) return;
-  if (files.length > 3) return say("A unit takes at most a deck, a recording and a transcript.", "error");
-  const fields = Object.fromEntries(new FormData(form));
-  const destination = unitPage();
-  underWay.get(destination)?.abort(); // the newest wins, also against a large file that is still being sent
-  const { signal } = underWay.set(destination, new AbortController()).get(destination);
-  try {
-    const sources = [];
-    let ticket; // the first file's: it puts this upload before every one that begins later, anywhere
-    for (const file of files) {
-      const report = (event) => say(`Sending ${file.name}: ${Math.round((100 * event.loaded) / (event.total || 1))}%`);
-      const { sha256, ticket: own } = await post("/console/files", file, signal, report);
-      ticket ??= own;
-      sources.push({ sha256, name: file.name, password: fields.password, includeNotes: "notes" in fields });
-    }
-    const unit = { courseId: fields.course, lectureId: fields.lecture, unitId: fields.unit };
-    await post("/console/jobs", JSON.stringify({ unit, sources, ticket, metadata: { unitName: fields.name } }), signal);
-    say(`Sent ${files.map((file) => file.name).join(", ")}.`);
-    if (location.pathname !== "/console/upload") location.assign(destination);
-  } catch (error) {
-    if (!signal.aborted) say(error.message, "error");
+    const answer = await post("/console/files", it.file, transfer.signal, report);
+    it.sha256 = answer.sha256;
+    ticket ??= answer.ticket;
   }
+  transfer.signal.throwIfAborted();
+  status.textContent = "Checking the files…";
+  return {
+    files: files.map((it) => ({ name: it.file.name.toWellFormed(), sha256: it.sha256 })),
+    ticket,
+    password: form.elements.password.value,
+    with_notes: form.elements.notes.checked,
+  };
 }
 
-if (form) {
-  const followFields = () => form.checkValidity() && history.replaceState(null, "", unitPage());
-  if (location.pathname === "/console/upload") {
-    followFields();
-    form.addEventListener("input", followFields);
+/** Shows why files were not taken. They stay in the plan, to be confirmed again. */
+export function explain(paragraph, error, files) {
+  if (error.reason === "SOURCE_NOT_FOUND") for (const it of files) it.sha256 = null;
+  say(paragraph, transfer.signal.aborted ? "Stopped. Nothing of this was stored in a unit." : error.message);
+}
+
+/** Runs a page. `gather` takes new files and returns those that it leaves out. */
+export function run({ gather, render, confirm, hasChanges }) {
+  function take(files) {
+    const leftOut = gather(files.filter((it) => !(it.isInFolder && UNSEEN.test(it.path))));
+    const names = leftOut.map(([it, why]) => `${it.path} (${why})`);
+    const more = names.length > 20 ? `, and ${names.splice(20).length} more` : "";
+    say(document.getElementById("left-out"), names.length ? `Left out: ${names.join(", ")}${more}.` : "");
+    if (!transfer) status.textContent = "";
+    render();
   }
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.elements.files.addEventListener("change", ({ target }) => {
-    upload([...target.files]);
-    target.value = ""; // so that the same file can be chosen again
-  });
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    addEventListener(name, (event) => {
-      event.preventDefault();
-      form.classList.toggle("is-hovered", name === "dragover");
-      if (name === "drop") upload([...event.dataTransfer.files]);
+
+  for (const input of form.querySelectorAll("[type=file]")) {
+    input.addEventListener("change", () => {
+      take([...input.files].map((file) => chosen(file, file.webkitRelativePath || file.name)));
+      input.value = ""; // so that the same file can be chosen again
     });
   }
+  for (const name of ["dragover", "dragleave", "drop"]) {
+    addEventListener(name, async (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      form.classList.toggle("is-hovered", name === "dragover");
+      if (name === "drop") take(await dropped(event.dataTransfer.items));
+    });
+  }
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (transfer) return;
+    [transfer, stop.hidden] = [new AbortController(), false];
+    render();
+    status.textContent = await confirm();
+    [transfer, stop.hidden] = [null, true];
+    render();
+    form.querySelector(".error:not([hidden])")?.scrollIntoView({ block: "nearest" });
+  });
+  stop.addEventListener("click", () => transfer?.abort());
+  addEventListener("beforeunload", (event) => (transfer || hasChanges()) && event.preventDefault());
+  render();
 }
