@@ -5,6 +5,7 @@ python -m benchmarks.quality.reading {latex DIR | speed DIR | sizes}
 
 import argparse
 import json
+import os
 import re
 import time
 from pathlib import Path
@@ -105,6 +106,8 @@ def against_latex(folder, is_verbose):
 
 
 def speed(folder, _):
+    """Compare the CPU time on one core, where no thread waits for another."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     import pymupdf4llm
 
     decks, seconds = sorted(folder.glob("*.pdf")), {}
@@ -113,15 +116,15 @@ def speed(folder, _):
         "pymupdf4llm": lambda path: pymupdf4llm.to_markdown(path, page_chunks=True, use_ocr=False),
     }
     for name, read in readers.items():
-        began = time.perf_counter()
+        began = time.process_time()
         count = sum(len(read(deck)) for deck in decks)
-        seconds[name] = time.perf_counter() - began
+        seconds[name] = time.process_time() - began
         print(f"{name}: {count} pages in {seconds[name]:.1f} s", flush=True)
     print(f"{seconds['pymupdf4llm'] / seconds['lecture-ingest']:.1f} times as fast")
 
 
 def sizes(*_):
-    """Time each format with 30 slides or sections, and with 300."""
+    """Take the CPU time of each format with 30 slides or sections, and with 300."""
     limits, sentence = Limits(libreoffice="soffice"), "A heap keeps its smallest key at the root. " * 8
     cells = json.loads(markup_samples.notebook())["cells"]
 
@@ -151,9 +154,9 @@ def sizes(*_):
             seconds = []
             for count in (2, 30, 300)[suffix in ("pptx", "ppt", "odt") :]:  # the first loads the libraries
                 (path := Path(folder, f"file.{suffix}")).write_bytes(make(count))
-                began = time.perf_counter()
+                began = sum(os.times()[:4])  # with LibreOffice's
                 texts_of(path, limits)
-                seconds.append(f"{time.perf_counter() - began:.2f} s")
+                seconds.append(f"{sum(os.times()[:4]) - began:.2f} s")
             print(f"| {suffix} | {' | '.join(seconds[-2:])} |", flush=True)
 
 

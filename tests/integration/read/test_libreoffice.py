@@ -12,7 +12,9 @@ import psutil
 import pytest
 from lxml import etree
 from PIL import Image
+from pptx.chart.data import CategoryChartData
 from pptx.dml.color import RGBColor
+from pptx.enum.chart import XL_CHART_TYPE
 from pptx.enum.dml import MSO_THEME_COLOR
 from pptx.enum.shapes import MSO_SHAPE
 from pptx.opc.constants import RELATIONSHIP_TYPE
@@ -59,6 +61,13 @@ def covered_line(slide):
     cover(slide)
 
 
+def covered_chart(slide):
+    (data := CategoryChartData()).categories = [ANSWER]
+    data.add_series("Port", [22])
+    slide.shapes.add_chart(XL_CHART_TYPE.LINE, Cm(2), Cm(8), Cm(9), Cm(1), data)
+    cover(slide)
+
+
 def coloured(slide, colour, ground=None):
     if ground:
         (fill := slide.background.fill).solid()
@@ -77,6 +86,7 @@ UNSEEN = {
     "under a shape": lambda slide: (written(slide), cover(slide)),
     "under a picture": lambda it: (written(it), it.shapes.add_picture(photo(), Cm(1), Cm(7), Cm(20), Cm(3))),
     "one line under a shape": covered_line,
+    "a chart under a shape": covered_chart,
     "white on white": lambda slide: coloured(slide, WHITE),
     "in the theme's background colour": lambda slide: coloured(slide, MSO_THEME_COLOR.BACKGROUND_1),
     "black on black": lambda slide: coloured(slide, BLACK, BLACK),

@@ -166,7 +166,9 @@ def test_beamer_s_notes_are_read_only_if_asked_for_and_never_drawn(tmp_path, pla
         assert (drawn.width, drawn.resize((1, 1)).getpixel((0, 0))[2] > 240) == (400, True)
 
 
-@pytest.mark.parametrize("size", [(595, 842), (420, 595), (1920, 540)], ids=["A4", "A5", "32:9"])
+@pytest.mark.parametrize(
+    "size", [(595, 842), (420, 595), (576, 648), (1920, 540)], ids=["A4", "A5", "book", "32:9"]
+)
 def test_other_wide_and_tall_pages_are_read_whole(text_of, size):
     with pymupdf.open() as document:
         page = document.new_page(-1, *size)

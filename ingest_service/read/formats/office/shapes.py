@@ -11,6 +11,7 @@ from ingest_service.read.formats.office import archive
 Place = Callable[[float, float], tuple[float, float]]
 
 FILLS = ("noFill", "solidFill", "gradFill", "blipFill", "pattFill", "grpFill")
+BOXES = ("rect", "roundRect", "ellipse", "flowChartProcess")
 OPAQUE = 95_000  # of 100,000
 
 
@@ -84,6 +85,16 @@ def is_opaque(element: Any) -> bool:
     return (
         element.get("useBgFill") == "1" or archive.value_of(element, "{*}style/{*}fillRef", "0", "idx") != "0"
     )
+
+
+def form_of(element: Any) -> str:
+    return archive.value_of(element, "{*}spPr/{*}prstGeom", attribute="prst")
+
+
+def is_cover(element: Any) -> bool:
+    """Tell whether a shape is opaque, and fills its box or most of it."""
+    is_upright = archive.value_of(element, "{*}spPr/{*}xfrm", "0", "rot") == "0"
+    return is_upright and form_of(element) in BOXES and is_opaque(element)
 
 
 class Colours:

@@ -17,7 +17,6 @@ INSETS = (7.2, 3.6)
 INDENT, LEADING, SMALLEST_SCALE = 27, 1.15, 0.4
 WIDTH = 0.88  # of Office's usual fonts, against the one that is used here
 TABLE_SIZE = 14
-BOXES = ("rect", "roundRect", "ellipse", "flowChartProcess")
 GREY, WHITE = (0.6, 0.6, 0.6), (1, 1, 1)
 FONT = pymupdf.Font("helv")
 MAKER = "lecture-ingest"
@@ -50,11 +49,8 @@ def _draw(page: pymupdf.Page, shape: Any, area: pymupdf.Rect, limits: Limits) ->
             picture.save(encoded := io.BytesIO(), "PNG", compress_level=1)
         page.insert_image(area, stream=encoded.getvalue(), keep_proportion=False)
     elif shapes.is_opaque(element):
-        form = archive.value_of(element, "{*}spPr/{*}prstGeom", attribute="prst")
-        covers = form in BOXES and archive.value_of(element, "{*}spPr/{*}xfrm", "0", "rot") == "0"
-        (page.draw_oval if form == "ellipse" else page.draw_rect)(
-            area, color=GREY, fill=WHITE if covers else None
-        )
+        draw = page.draw_oval if shapes.form_of(element) == "ellipse" else page.draw_rect
+        draw(area, color=GREY, fill=WHITE if shapes.is_cover(element) else None)
 
 
 def _write(page: pymupdf.Page, element: Any, layout: Any, area: pymupdf.Rect) -> None:

@@ -11,6 +11,7 @@ from ingest_service.read.formats.office.slide_styles import DRAWING
 Placed = Sequence[tuple[Any, Box]]
 Letters = Sequence[tuple[str, bool, float]]  # as they are drawn: whether each is seen, and its baseline
 
+UNDRAWN = (".//{*}oMath", ".//{*}graphicData/{*}chart", ".//{*}graphicData/{*}relIds")
 TRANSPARENT = 5000  # of 100,000
 
 
@@ -20,7 +21,10 @@ def erase_unseen(deck: Any, slide: Any, placed: Placed, drawn: Letters) -> bool:
     runs = list(_colourless(deck, slide, placed))
     for run in runs:
         run.find("{*}t").text = " "
-    return has_covered or bool(runs)
+    buried = list(_buried(slide, placed))
+    for element in buried:
+        element.getparent().remove(element)
+    return has_covered or bool(runs or buried)
 
 
 def _letters(text: str) -> str:
@@ -35,6 +39,24 @@ def _overlap(one: Box, other: Box) -> bool:
         and one.top < other.bottom
         and other.top < one.bottom
     )
+
+
+def _is_within(box: Box, other: Box) -> bool:
+    return (
+        other.left <= box.left
+        and box.right <= other.right
+        and other.top <= box.top
+        and box.bottom <= other.bottom
+    )
+
+
+def _buried(slide: Any, placed: Placed) -> Iterator[Any]:
+    """Yield the formulas, charts and diagrams that lie wholly under a box. No picture shows their letters."""
+    for at, (shape, box) in enumerate(placed):
+        parts = [it for path in UNDRAWN for it in shape.element.iterfind(path)]
+        covers = (later for later, other in placed[at + 1 :] if _is_within(box, other))
+        if parts and any(shapes.is_cover(it.element) and not shapes.is_animated(it, slide) for it in covers):
+            yield from parts
 
 
 def _erase_covered(slide: Any, placed: Placed, drawn: Letters) -> bool:
@@ -109,9 +131,5 @@ def _ground(deck: Any, slide: Any, placed: Placed, box: Box, colours: shapes.Col
         element, fill = shape.element, shapes.fill_of(shape.element.find("{*}spPr"))
         is_filled = shapes.is_opaque(element) if fill is None else archive.name_of(fill) != "noFill"
         if _overlap(other, box) and (is_filled or archive.name_of(element) != "sp"):
-            is_around = (
-                other.left <= box.left <= box.right <= other.right
-                and other.top <= box.top <= box.bottom <= other.bottom
-            )
-            return colours.of(fill) if is_around and shape.part is slide.part else ""
+            return colours.of(fill) if _is_within(box, other) and shape.part is slide.part else ""
     return colours.background

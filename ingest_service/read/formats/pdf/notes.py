@@ -28,20 +28,23 @@ def halves_of(page: pymupdf.Page) -> tuple[pymupdf.Rect, pymupdf.Rect] | None:
     left, top, right, bottom = box = page.cropbox
     if page.rotation or box.is_empty:
         return None
-    maker, (least, most) = _maker(page), TWO_SLIDES_WIDE
+    is_beamer, (least, most) = "beamer" in _maker(page), TWO_SLIDES_WIDE
     x, y = (left + right) / 2, (top + bottom) / 2
-    if _is_beamer_paper(x - left, box.height) or (
-        least < box.width / box.height < most and "beamer" in maker
-    ):
+    is_wide = _is_beamer_paper(x - left, box.height) or (is_beamer and least < box.width / box.height < most)
+    if is_wide:
         halves = pymupdf.Rect(left, top, x, bottom), pymupdf.Rect(x, top, right, bottom)
-    elif _is_beamer_paper(box.width, y - top) and ("beamer" in maker or abs(box.height - 595) > 2):  # or A5
+    elif _is_beamer_paper(box.width, y - top):
         halves = pymupdf.Rect(left, top, right, y), pymupdf.Rect(left, y, right, bottom)
     else:
         return None
-    # The slide is drawn first, on whichever side it lies.
+    # The slide is drawn first, on whichever side it lies, and it begins with its background.
     drawn = (pymupdf.Rect(edges) for _, edges in page.get_bboxlog())
-    first = next((it for it in drawn if it.intersects(page.rect) and abs(it) < 0.6 * abs(page.rect)), box)
-    return halves[::-1] if (first.tl + first.br) / 2 + box.tl in halves[1] and first is not box else halves
+    first = next(
+        (it for it in drawn if it.intersects(page.rect) and abs(it) < 0.6 * abs(box)), pymupdf.Rect()
+    )
+    if not (is_wide or is_beamer or 0.499 < abs(first) / abs(box) < 0.501):
+        return None  # some books have the paper of two slides
+    return halves[::-1] if box.tl + (first.tl + first.br) / 2 in halves[1] else halves
 
 
 def is_note_page(page: pymupdf.Page) -> bool:
