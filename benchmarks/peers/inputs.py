@@ -3,7 +3,6 @@
 import json
 from functools import cached_property
 
-import numpy as np
 import pymupdf
 
 from benchmarks.quality.speech import clips_in, joined
@@ -53,10 +52,10 @@ class Inputs:
         clips = clips_in(self._corpus) if self._corpus else [("en", TALK, samples_of(sample.TALK))]
         languages = [clip[0] for clip in clips]
         clips = [clip for clip in clips if clip[0] == max(sorted(languages), key=languages.count)]
-        parts = []
-        while sum(len(samples) for _, samples in parts) < 60 * self._minutes * RATE:
-            parts.append(joined(clips, self._seed + len(parts), PAUSES, quietest_db=12))
-        return " ".join(text for text, _ in parts), np.concatenate([samples for _, samples in parts])
+        chosen = []
+        while sum(len(samples) for _, _, samples in chosen) < 60 * self._minutes * RATE:
+            chosen.append(clips[len(chosen) % len(clips)])
+        return joined(chosen, self._seed, PAUSES, quietest_db=12)
 
     @cached_property
     def recording(self):
