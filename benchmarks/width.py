@@ -12,6 +12,7 @@ import psutil
 from benchmarks.measure import Stopwatch
 from lecture_ingest.v1 import ingest_pb2 as pb
 from tests.support.api import connected, unit
+from tests.support.api import key as unit_key
 from tests.support.artemis import Artemis
 from tests.support.media import RATE, noise, pdf
 from tests.support.processes import Server, free_port
@@ -67,6 +68,10 @@ async def rpcs(api, *_):
             "ListUnits": lambda: api.stub.ListUnits(pb.ListUnitsRequest(base_url=url)),
             "GetUnit": lambda: api.unit(key),
             "Search": lambda: api.search("Point p7", url, 10),
+            "GetPage": lambda: api.stub.GetPage(pb.GetPageRequest(unit=unit_key(key), page_number=7)),
+            "GetPage, with a new picture!": lambda: api.stub.GetPage(
+                pb.GetPageRequest(unit=unit_key(key), page_number=7, include_picture=True)
+            ),
             "UpdateUnitMetadata": lambda: api.rename(key, unit_name="Name"),
             "UpdateUnitVisibility!": lambda: api.hide([2], unit=key),
             "IngestFaq": lambda: api.faq("Exam?", base_url=url),
@@ -89,12 +94,12 @@ async def routes(api, artemis, *_):
         async def until_reported(sending):
             await artemis.ended(await sending)
 
-        async def embeddings():
-            async with httpx.AsyncClient(trust_env=False, verify=False) as client:
-                key, body = {"api-key": artemis.secret}, {"input": ["text"] * pages}
-                (
-                    await client.post(f"{artemis.service}/v1/embeddings", headers=key, json=body)
-                ).raise_for_status()
+        async def post(path, **body):
+            headers = {"Authorization": f"Bearer {artemis.secret}", "Accept": "application/json"}
+            async with httpx.AsyncClient(trust_env=False, verify=False, headers=headers) as client:
+                (await client.post(f"{artemis.service}{path}", json=body)).raise_for_status()
+
+        tool = {"name": "search", "arguments": {"query": "Point p7"}}
 
         return {
             "lectures/ingest, to its callback!": lambda: until_reported(artemis.push(number, deck)),
@@ -110,7 +115,11 @@ async def routes(api, artemis, *_):
             "ingestion-state": lambda: artemis.send(
                 "GET", f"courses/1/lectures/1/lectureUnits/{number}/ingestion-state", **query
             ),
-            "/v1/embeddings, a text for each page": embeddings,
+            "/v1/embeddings, a text for each page": lambda: post("/v1/embeddings", input=["text"] * pages),
+            "Search as JSON": lambda: post(
+                "/lecture_ingest.v1.IngestService/Search", baseUrl=artemis.url, query="Point p7"
+            ),
+            "/mcp, search": lambda: post("/mcp", jsonrpc="2.0", id=1, method="tools/call", params=tool),
             "lectures/delete, to its callback!": lambda: until_reported(artemis.delete(number)),
         }
 
@@ -129,7 +138,7 @@ async def commands(api, _, server, folder):
 
         lines = [
             ["--help"],
-            ["ingest", deck],
+            ["ingest", deck, "--unit", 1],
             ["jobs"],
             ["cancel", job.id],
             ["search", "p7"],

@@ -19,7 +19,7 @@ from ingest_service.search.reranker import Reranker
 from ingest_service.tasks import KeyedLocks, blocking
 
 # One tenant's searches take half of the cores at most, and one turn at each reranker.
-LANES = max(1, len(os.sched_getaffinity(0)) // 2)
+LANES = max(1, min(len(os.sched_getaffinity(0)) // 2, 4))
 MOST_TIMED_BY_MEANING = 3
 
 # Runs a read of a tenant's courses, after rebuilding any of their indexes that is damaged.
