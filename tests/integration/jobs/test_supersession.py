@@ -267,6 +267,14 @@ async def test_an_upload_that_began_before_a_delete_does_not_undo_it(api):
     assert (await finish()).state == Job.CANCELLED
 
 
+async def test_a_request_for_an_unused_unit_replaces_neither_a_job_nor_content(api, toys):
+    first = await running(api, toys, only_if_unused=True)
+    for _ in ("while it runs", "once it is live"):
+        assert await refusal(api.start(pdf("b"), only_if_unused=True)) == ("ALREADY_EXISTS", "UNIT_IN_USE")
+        toys.release()
+        await first.finished()
+
+
 async def test_a_higher_revision_wins_whenever_its_upload_began(api):
     finish = await slow_upload(api, pdf("second"))
     await api.publish(pdf("first"), revision=1)

@@ -94,7 +94,7 @@ def test_the_service_s_own_errors_are_told_from_those_on_the_way(channel, comman
 
 @pytest.mark.parametrize("code", [StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED])
 def test_a_stream_that_breaks_off_names_the_job_that_goes_on(stream, command, capsys, code):
-    status = command(ingest, "ingest", LINK)
+    status = command(ingest, "ingest", LINK, "--unit", "1")
     stream("IngestLecture", RUNNING, ((), code, "Socket closed"))
 
     assert status.result() == 1
@@ -109,13 +109,26 @@ def test_a_stream_that_ends_early_without_an_error_is_no_success(stream, command
 
 
 def test_a_superseded_job_is_printed_as_it_ended_and_not_as_its_call_s_error(stream, command, capsys):
-    status = command(ingest, "ingest", LINK, "--json")
+    status = command(ingest, "ingest", LINK, "--unit", "1", "--json")
     lost = pb.Job(id="abc", state=pb.Job.SUPERSEDED, superseded_by="def", end_time={"seconds": 1})
     stream("IngestLecture", lost, refusal(StatusCode.ABORTED, "SUPERSEDED", "Job def took its place."))
 
     assert status.result() == 1
     job = json.loads(capsys.readouterr().out)
     assert (job["state"], job["supersededBy"], job["error"]["reason"]) == ("SUPERSEDED", "def", "")
+
+
+def test_a_new_unit_that_someone_else_takes_first_is_not_replaced(channel, command, capsys):
+    status, asked = command(ingest, "ingest", LINK, "--detach"), []
+    taken = refusal(StatusCode.ALREADY_EXISTS, "UNIT_IN_USE", "Choose another.")
+    for ending in ((None, *taken), (RUNNING, (), StatusCode.OK, "")):
+        channel.take_unary_unary(RPC["ListUnits"])[2].terminate(pb.ListUnitsResponse(), (), StatusCode.OK, "")
+        _, request, call = channel.take_unary_unary(RPC["SubmitLecture"])
+        asked.append((request.lecture.unit.unit_id, request.lecture.only_if_unused))
+        call.terminate(*ending)
+
+    assert (status.result(), asked) == (0, [(1, True), (2, True)])
+    assert capsys.readouterr().err.endswith("Unit 2: video.example/talk.mp4\n")
 
 
 def test_a_list_is_read_to_its_last_page_with_the_token_on_each_call(channel, command, capsys, monkeypatch):
