@@ -320,6 +320,7 @@ async def test_the_containers_start_scale_from_zero_ingest_and_drain(tmp_path, p
     secret["tokens"] = json.dumps([{"base_url": "http://localhost", "token": TOKEN}])
     more = {
         "LECTURE_INGEST_MODEL_REPOSITORY": str(toys.repository),
+        "LECTURE_INGEST_DEVICE": "cpu",
         "TRITON_HOME": laid_out_as_in_nvidia_s_image(tmp_path / "opt"),
     }
     sidecar, worker, api = pods = [Pod(name, tmp_path, secret, more) for name in HOSTS]
