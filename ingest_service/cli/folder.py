@@ -15,7 +15,7 @@ from ingest_service.cli.client import Client, Refusal
 from ingest_service.cli.naming import Entry, normalised
 from ingest_service.cli.selection import SOLUTION, Selection, selection_in
 from ingest_service.cli.upload import request_for
-from ingest_service.cli.watch import cancelled_on_interrupt, follow_all, job_or_refusal
+from ingest_service.cli.watch import ACCEPTED, cancelled_on_interrupt, follow_all, job_or_refusal
 from ingest_service.domain.unit import unused_ids
 from lecture_ingest.v1 import ingest_pb2 as pb
 
@@ -50,8 +50,11 @@ def ingest_folder(client: Client) -> int:
             submit = partial(_submit, client, files, ids[name], name, name not in known)
             jobs[name] = job_or_refusal(client, unit, submit)
         status = follow_all(client, jobs, "units", "ingested")
+    failed = [name for name, job in jobs.items() if job.state not in ACCEPTED and name not in known]
+    failed_kinds = {found.units[name][0].suffix.lower() for name in failed}
     for entry in left:
-        outcome = _settled(client, entry, entry in gone, bool(status))
+        may_be_renamed = any(Path(name).suffix.lower() in failed_kinds for name in entry.source_names)
+        outcome = _settled(client, entry, entry in gone, may_be_renamed)
         _note(f"Unit {entry.unit.unit_id} ({entry.name}) {outcome}.")
     return status
 
@@ -88,14 +91,14 @@ def _sha256(path: Path) -> str:
         return ""
 
 
-def _settled(client: Client, entry: Entry, is_gone: bool, has_failures: bool) -> str:
+def _settled(client: Client, entry: Entry, is_gone: bool, may_be_renamed: bool) -> str:
     """Prune a unit that no file went to, if that is asked for and safe. Say what became of it."""
     if not is_gone:
         return f"stays, though its file was skipped. `delete --unit {entry.unit.unit_id}` removes it"
     if not client.options.prune:
         return "has no file any more. --prune removes it"
-    if has_failures:
-        return "stays, since a file that failed may be its successor"
+    if may_be_renamed:
+        return "stays, since a new file that failed may be its successor"
     client.call("DeleteUnit", pb.DeleteUnitRequest(unit=entry.unit))
     return "was removed, since its file is gone"
 

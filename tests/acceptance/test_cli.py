@@ -237,6 +237,9 @@ def test_a_folder_gives_each_deck_a_unit_that_it_keeps_and_goes_on_past_a_bad_fi
     (tmp_path / "decks/week 3.pdf").rename(tmp_path / "decks/week 3 solution.pdf")
     shutil.rmtree(tmp_path / "decks/x")
     plan, unchanged = cli.json("ingest", "decks", "--dry-run", "--prune"), names()
+    fill({"cut.pdf": pdf("cut")[:900]})
+    assert "Unit 5 (decks/x/week 2) stays" in cli("ingest", "decks", "--prune").stderr
+    (tmp_path / "decks/cut.pdf").rename(tmp_path / "decks/cut.mp4")
     third = cli("ingest", "decks", "--prune", "--exclude", "week 1.*")
 
     assert [(it["unitId"], it["name"]) for it in plan["units"][:1] + plan["pruned"]] == [
