@@ -159,7 +159,7 @@ def _old_office_format(file: File) -> str:
     try:
         with file.path.open("rb") as opened, olefile.OleFileIO(opened) as container:
             streams = {path[0] for path in container.listdir()}
-    except (OSError, ValueError, LookupError, OverflowError):
+    except (OSError, ValueError, LookupError, OverflowError, RecursionError):
         raise IngestError(Reason.SOURCE_DAMAGED, "is damaged or cut off. Copy it again.") from None
     for stream, name in OLE_FORMATS.items():
         if stream in streams:
