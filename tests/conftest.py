@@ -21,6 +21,12 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("LECTURE_INGEST_")]:
     del os.environ[name]  # a developer's own service must never be a test's
 os.environ["LECTURE_INGEST_LIBREOFFICE"] = ""  # it takes seconds for each file, so tests ask for it
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = (
+        "1"  # on busy cores, torch's threads spend their time waiting for each other
+    )
+# They take minutes, and so begin first.
+SLOWEST = ("test_speech", "test_gpu_profiles", "test_main_job", "test_campaigns", "test_describer")
 
 # A shell starts background jobs with SIGINT ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -29,6 +35,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Under xdist, a file's tests share a process and its servers. So do all that empty the real Weaviate."""
+    items.sort(key=lambda item: item.path.stem not in SLOWEST)
     for item in items:
         values = item.callspec.params.values() if hasattr(item, "callspec") else ()
         is_real = "real_iris" in item.fixturenames or any(it in ("real", "postgres+real") for it in values)

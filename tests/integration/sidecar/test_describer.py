@@ -29,7 +29,14 @@ def parameters(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def describer(parameters):
-    return Describer(parameters | {"max_tokens": "12"})
+    describer = Describer(parameters | {"max_tokens": "12"})
+    shorten(describer._model)
+    return describer
+
+
+def shorten(model):
+    """These tests compare a model with itself, so a third of its slow vision encoder will do."""
+    del model.model.vision_model.encoder.layers[4:]
 
 
 def picture(page):
@@ -76,6 +83,7 @@ def test_the_recorded_path_gives_the_describer_the_tokens_of_generate_for_prompt
     parameters, describer
 ):
     model = AutoModelForImageTextToText.from_pretrained(parameters["path"], dtype=torch.float32)
+    shorten(model)
     rows = [describer._inputs(item) for item in (picture(1), b"Trees keep keys sorted.")]
     plain = [model.generate(**row, max_new_tokens=5, do_sample=False)[0, -5:].tolist() for row in rows]
 

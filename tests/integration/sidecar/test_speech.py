@@ -255,6 +255,10 @@ print(json.dumps([cpu.HAS_BFLOAT16, cpu.WEIGHT_LEVELS, "Int8Linear" in kinds, "L
 """
     if not cpu.HAS_ONEDNN:
         pytest.skip("this CPU has no AVX2")
+    if not cpu.HAS_BFLOAT16 and cpu.WEIGHT_LEVELS == 63:  # then all the other tests run with AVX2 alone
+        kinds = {type(it) for it in default._writers._parakeet._model.encoder.layers.modules()}
+        assert (cpu.Int8Linear in kinds, torch.nn.Linear in kinds) == (True, False)
+        return
     talk = samples_of(sample.TALK)
     done = subprocess.run(
         [sys.executable, "-c", program, json.dumps(parameters)],
