@@ -42,6 +42,8 @@ def _causes(slide: Slide, layout: PageLayout, read: Recognised | None, with_ocr:
         yield f"has handwriting on {{}}. {outcome}"
     if read and read.is_partial:
         yield f"has pictures on {{}} with writing that OCR could not read. {UNREADABLE} stands for it."
+    if read and read.has_formulas:
+        yield "has formulas in pictures on {}. OCR reads only simple ones rightly, so check the text."
     if layout.has_unknown_glyphs:
         yield f"has signs on {{}} that their font does not name. {UNREADABLE} stands for each."
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from ingest_service.read.document import latex, parsing
 from ingest_service.read.document.characters import clean
-from ingest_service.read.document.layout import Block, Box, PageLayout, View, around, on_page
+from ingest_service.read.document.layout import Block, BlockKind, Box, PageLayout, View, around, on_page
 from ingest_service.read.document.pieces import Font
 from ingest_service.read.typeset.lines import GUTTER, SPACE, TextLine, formula_of, rows_of, split_where
 from ingest_service.read.typeset.order import reading_order
@@ -27,6 +27,7 @@ SCRIPT_SIZE = 0.7
 SCRIPT_SHIFTS = {" ": 0, "^": -0.4, "_": 0.2}
 TYPEWRITER = Font(is_monospaced=True)
 LONG_LINE, UNEVEN, PITCH_SPREAD = 10, 0.75, 0.04
+FORMULA = re.compile(r"[∑∏∫√∂∈∉⊆⊂∪∩≠]|[_^]\{|\\frac|[α-ω].{0,9}[=<>≤≥≈]|[=<>≤≥≈].{0,9}[α-ω]")
 BADGE = re.compile(r"(?:\W*(?:CC|cc|BY|SA|NC|ND))+\W*")  # of a Creative Commons licence
 
 
@@ -34,6 +35,7 @@ BADGE = re.compile(r"(?:\W*(?:CC|cc|BY|SA|NC|ND))+\W*")  # of a Creative Commons
 class Recognised:
     blocks: list[Block]
     is_partial: bool = False  # the picture has writing that could not be read
+    has_formulas: bool = False  # which OCR often gets wrong, however sure it is
 
 
 def recognised_in(output: bytes, view: View, layout: PageLayout) -> Recognised:
@@ -57,7 +59,9 @@ def recognised_in(output: bytes, view: View, layout: PageLayout) -> Recognised:
         by_picture[next(holders, None)][at] = reading
     groups = [_blocks(own, boxes, area) for own in by_picture.values()]
     groups = [blocks for blocks in groups if blocks]
-    return Recognised([block for at in reading_order(groups) for block in groups[at]], is_partial)
+    blocks = [block for at in reading_order(groups) for block in groups[at]]
+    lines = (line for block in blocks if block.kind is not BlockKind.CODE for line in block.lines)
+    return Recognised(blocks, is_partial, any(FORMULA.search(line.text) for line in lines))
 
 
 def _on(area: Box, box: Box) -> Box:

@@ -41,7 +41,10 @@ def test_code_in_a_picture_keeps_its_indentation():
 def test_scripts_and_fractions_in_a_picture_are_latex():
     fraction = [line("x2 + 1", 5, 1, levels=" ^    ", denominator=1), line("2a", 7, 2), line("y =", 1, 1.5)]
 
-    assert read(*fraction)[0].picture_text == r"$y = \frac{x^{2} + 1}{2a}$"
+    slide, (warning,) = read(*fraction)
+
+    assert slide.picture_text == r"$y = \frac{x^{2} + 1}{2a}$"
+    assert warning.startswith("has formulas in pictures on page 1.")
 
 
 def test_a_vision_model_s_markdown_stays_as_it_is():
