@@ -117,6 +117,13 @@ def test_a_correction_replaces_what_it_is_pasted_over(text_of):
     assert text_of(quiz(answer(), box(fill=WHITE), correction)) == "Which port?\n\nAnswer: eighty-eight"
 
 
+def test_a_text_box_without_a_fill_hides_nothing_that_it_is_written_over(text_of):
+    def label(page):
+        page.insert_text((40, 208), "A label that lies across it", fontsize=18)
+
+    assert "twenty" in text_of(quiz(answer(), box(fill_opacity=0), label))
+
+
 def test_a_scanner_s_invisible_layer_is_read(text_of):
     def scan(page):
         picture(where=page.rect)(page)

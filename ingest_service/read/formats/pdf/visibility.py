@@ -93,7 +93,7 @@ class _Shapes:
         rows: list[Sequence[float]] = [(*box, order, *UNKNOWN_COLOUR, False) for box, order in trace.images]
         for path in paths:
             left, top, right, bottom = path["rect"]
-            if "f" in path["type"]:
+            if "f" in path["type"] and path.get("fill_opacity", 1) >= FAINTEST:  # not a text box's clear fill
                 is_solid = path.get("fill_opacity") == 1 and [it[0] for it in path["items"][:2]] == ["re"]
                 colour = _colour(path.get("fill")) if path.get("fill_opacity") == 1 else UNKNOWN_COLOUR
                 rows.append((left, top, right, bottom, path["seqno"], *colour, is_solid))
