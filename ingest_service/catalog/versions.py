@@ -52,7 +52,8 @@ class Versions:
             sources += [replace(link, sha256=sha256) async for sha256 in fetched]
         files = stored_files([found for source in sources if (found := await self._probed(job, source))])
         if job.is_over and len(files) == len(job.order.sources):  # opening a recording on S3 is slow
-            await self._ledger.write(jobs.change, job.id, report=replace(job.report, files=files))
+            report = replace(job.report, files=files)
+            await self._ledger.write(lambda tx: jobs.change(tx, job.id, report=report))
         return files
 
     async def _probed(self, job: Job, source: Source) -> tuple[Source, Probe] | None:
@@ -64,7 +65,7 @@ class Versions:
                 return source, (await self._reader.open(tenant, source, path)).probe
         except IngestError as error:
             if error.reason is Reason.PDF_PASSWORD_REQUIRED:
-                return replace(source, password="erased"), Probe(Kind.DECK, 0, "pdf")
+                return source, Probe(Kind.DECK, 0, "pdf", is_locked=True)
             if error.reason in (Reason.BLOB_STORE_UNAVAILABLE, Reason.LEDGER_UNAVAILABLE):
                 raise
             return None

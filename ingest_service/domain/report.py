@@ -72,7 +72,7 @@ class StoredFile:
     name: str
     sha256: str
     with_notes: bool = False
-    is_locked: bool = False  # it was opened with a password
+    is_locked: bool = False
     has_film: bool = False
     film_sha256: str = ""
 

@@ -29,7 +29,7 @@ from ingest_service.read.kinds import check_kinds, size_of
 from ingest_service.read.links.fetch import Fetcher
 from ingest_service.read.probe import Kind
 from ingest_service.read.sources import Opened, Reader
-from ingest_service.read.stored import needs_password, stored_files
+from ingest_service.read.stored import stored_files
 from ingest_service.settings import Settings
 from ingest_service.tasks import blocking, task_group
 
@@ -79,7 +79,7 @@ class Pipeline:
         async with task_group() as group:
             if deck:
                 slides = group.create_task(understand_slides(run, deck, layouts))
-            if deck and needs_password(deck.source, deck.probe):
+            if deck and deck.probe.is_locked:
                 group.create_task(store_previews(self._ledger, run.job, deck))
             if speech:
                 hearing = group.create_task(self._transcribe(run, speech))

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import olefile
@@ -80,6 +80,7 @@ class Probe:
     has_film: bool = False
     is_aligned: bool = False  # a transcript that names its slides
     draws: Draws = Draws.NOTHING
+    is_locked: bool = False  # it opens only with its password
 
     @property
     def has_sound(self) -> bool:
@@ -106,7 +107,7 @@ def probe(file: File) -> Iterator[Probe]:
     elif head.startswith(b"{\\rtf"):
         yield _readable(file, "word")
     elif PDF.search(head[:1024]):
-        yield _readable(file, "pdf")
+        yield _pdf(file)
     elif _is_text(head):
         yield _text(file, head)
     else:
@@ -131,6 +132,12 @@ def _readable(file: File, name: str) -> Probe:
     if module.HAS_PAGES and name not in CONVERTING and all(map(_is_blank, module.layouts(file))):
         raise only_blank_pages()
     return Probe(Kind.DECK if module.HAS_PAGES else Kind.DOCUMENT, length, name, draws=module.draws(file))
+
+
+def _pdf(file: File) -> Probe:
+    from ingest_service.read.formats import pdf  # the service imports this module too, and needs no MuPDF
+
+    return replace(_readable(file, "pdf"), is_locked=bool(file.password) and pdf.is_locked(file))
 
 
 def _is_blank(page: PageLayout) -> bool:

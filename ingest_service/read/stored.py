@@ -10,10 +10,6 @@ from ingest_service.read.probe import Kind, Probe
 ROLES = {Kind.RECORDING: Role.RECORDING, Kind.TRANSCRIPT: Role.TRANSCRIPT}
 
 
-def needs_password(source: Source, probe: Probe) -> bool:
-    return bool(source.password) and probe.format == "pdf"
-
-
 def stored_files(probed: Sequence[tuple[Source, Probe]]) -> list[StoredFile]:
     """Return a file for each role. A stream's sound and film, which were fetched apart, count as one."""
     files: dict[Role, StoredFile] = {}
@@ -22,8 +18,7 @@ def stored_files(probed: Sequence[tuple[Source, Probe]]) -> list[StoredFile]:
         if role is Role.RECORDING and role in files:
             files[role] = replace(files[role], film_sha256=source.sha256)
         else:
-            is_locked = needs_password(source, probe)
             files[role] = StoredFile(
-                role, source.name, source.sha256, source.with_notes, is_locked, probe.has_film
+                role, source.name, source.sha256, source.with_notes, probe.is_locked, probe.has_film
             )
     return [files[role] for role in Role if role in files]

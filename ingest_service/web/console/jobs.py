@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse, Response
 
 from ingest_service.domain.errors import IngestError, Reason, invalid
 from ingest_service.domain.job import Job, State
-from ingest_service.domain.unit import Metadata
+from ingest_service.domain.unit import Metadata, Scope
 from ingest_service.web.console import timelines
 from ingest_service.web.console.requests import PageRequest
 
@@ -58,13 +58,15 @@ async def job(asked: PageRequest) -> Response:
     records = asked.backend.records
     found = await records.get(asked.tenant, asked.text("id"))
     (card,) = await cards_for(asked, [found])
+    # Repeating any other job would replace newer files.
+    is_newest = (await records.newest(Scope(asked.tenant, *found.unit.ids), "", 1)).entries[0].id == found.id
     # A file that was refused would only be refused again, except for want of its password.
     was_stopped = found.state in (State.FAILED, State.CANCELLED) and not found.order.is_reread
     has_files = bool(found.report.files or not found.failure) or _wants_password(found)
     return await asked.page(
         "job",
         card=card,
-        can_retry=was_stopped and has_files and await asked.backend.versions.is_kept(found),
+        can_retry=is_newest and was_stopped and has_files and await asked.backend.versions.is_kept(found),
         wants_password=_wants_password(found) or any(file.is_locked for file in found.report.files),
         predecessor=await records.predecessor(found),
         events=await records.history(found),

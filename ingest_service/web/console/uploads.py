@@ -155,7 +155,6 @@ async def change(asked: PageRequest) -> Response:
         basis.order.unit,
         urgency=Urgency.FRESH,
         ticket=ticket,
-        force=any(file.is_locked for file in basis.files),  # an earlier release kept no pictures of it
         metadata=Metadata(unit_name=name_from(plan.name)).over(basis.names),
         language=basis.order.language,
         is_local_only=basis.order.is_local_only,

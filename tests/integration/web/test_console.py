@@ -197,7 +197,7 @@ async def test_a_hit_marks_its_words_and_leads_to_its_line_or_section(api, web):
 
 async def test_every_kind_of_unit_has_a_page_and_only_a_live_version_has_media(api, web):
     kinds = [
-        (pdf("a", 5), 5, "Topic a"),
+        ({"content": pdf("a", 5), "password": "meant for another file"}, 5, "Topic a"),
         (presentation(), 3, "In a group"),
         ({"content": locked(pdf("a"), "x"), "password": "x"}, 3, "Topic a"),
         (handout(), 0, "Ducks"),
@@ -210,6 +210,8 @@ async def test_every_kind_of_unit_has_a_page_and_only_a_live_version_has_media(a
         pictures = [it["src"].removeprefix("/console") for it in page("img")]
 
         assert (len(pictures), text in words(page)) == (count, True)
+        (file,) = (await api.service.records.get(LOCAL, job.id)).report.files
+        assert file.is_locked == (source is kinds[2][0])
         for path in pictures:
             assert Image.open(io.BytesIO((await web.get(path)).content)).width == 800
         assert {(await web.get(path)).status_code for path in earlier} <= {404}

@@ -55,6 +55,11 @@ def _ends_whole(path: Path) -> bool:
     return bool(marker) and not re.search(rb"\d+ \d+ obj", after)
 
 
+def is_locked(file: File) -> bool:
+    with pymupdf.open(file.path, filetype="pdf") as document:
+        return bool(document.needs_pass)
+
+
 def draws(file: File) -> Draws:
     return Draws.PAGES
 
