@@ -46,7 +46,8 @@ def ingest_folder(client: Client) -> int:
     jobs: dict[str, pb.Job] = {}
     with cancelled_on_interrupt(client, jobs):
         for name, files in found.units.items():
-            unit = pb.UnitKey(**client.place | {"unit_id": ids[name]})
+            unit = pb.UnitKey(**client.place)
+            unit.unit_id = ids[name]
             submit = partial(_submit, client, files, ids[name], name, name not in known)
             jobs[name] = job_or_refusal(client, unit, submit)
         status = follow_all(client, jobs, "units", "ingested")

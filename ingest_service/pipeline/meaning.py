@@ -128,7 +128,7 @@ def _similarity(
     def matrix(texts: list[str]) -> NDArray[Any]:
         return np.frombuffer(b"".join(map(vectors.__getitem__, texts)), np.float32).reshape(len(texts), -1)
 
-    said, texts = matrix([passage.text for passage in speech]), defaultdict(list)
+    said, texts = matrix([passage.text for passage in speech]), defaultdict[int, list[str]](list)
     for page in pages:
         texts[page.slide] += written.get(page.number, ())
     likes = {

@@ -45,8 +45,10 @@ def recognised_in(output: bytes, view: View, layout: PageLayout) -> Recognised:
     readings, area = json.loads(output), around(view.boxes)
     if readings and readings[0].get("is_markdown"):
         box = _on(area, Box(*readings[0]["box"]))
-        blocks = parsing.blocks_in(readings[0]["text"], with_notes=True)
-        return Recognised([it._replace(lines=[line._replace(box=box) for line in it.lines]) for it in blocks])
+        written = parsing.blocks_in(readings[0]["text"], with_notes=True)
+        return Recognised(
+            [it._replace(lines=[line._replace(box=box) for line in it.lines]) for it in written]
+        )
     known = [line.box for line in layout.lines] if view.with_text else []
     boxes = {at: box for at, it in enumerate(readings) if (box := Box(*it["box"])).width > 0 < box.height}
     new = {at: readings[at] for at, box in boxes.items() if not _is_within(_on(area, box), known)}

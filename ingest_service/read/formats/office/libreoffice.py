@@ -15,7 +15,7 @@ from py_landlock import AccessFs, Landlock, LandlockError
 from ingest_service.domain.errors import IngestError, Reason
 from ingest_service.read.file import Limits
 
-SETTINGS = {
+SETTINGS: dict[str, dict[str, str | int]] = {
     "Office.Common/Security/Scripting": {
         "DisableMacrosExecution": "true",
         "MacroSecurityLevel": 3,
@@ -114,7 +114,7 @@ def _confine(installation: Path, folder: Path) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     with suppress(LandlockError):
         rules = Landlock(strict=False).allow_read_write(folder)
-        for path in filter(os.path.exists, [installation, *READABLE.split()]):
+        for path in filter(os.path.exists, [str(installation), *READABLE.split()]):
             listing = AccessFs.READ_DIR if os.path.isdir(path) else AccessFs(0)
             rules.add_path_rule(path, access=AccessFs.READ_FILE | AccessFs.EXECUTE | listing)
         rules.add_path_rule("/dev/null", access=AccessFs.READ_FILE | AccessFs.WRITE_FILE)
