@@ -26,7 +26,7 @@ COURSE_BYTES = 10_000  # what Python's objects take
 # In a course of two passages, a term that both have is still no common word.
 PRIOR_PASSAGES = 20
 # For a passage that holds the whole query as it was typed, if that is rare. Nothing else should beat it.
-VERBATIM = 1.5
+VERBATIM = 2
 
 Names = dict[str, str]  # of units, by publication
 
