@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter, defaultdict
 
+from benchmarks.measure import Stopwatch, spread
 from ingest_service.index.base import Query
 from ingest_service.ledger import live_units
 from tests.support.api import BASE_URL, unit
@@ -14,6 +15,7 @@ TOP, RARE_WORDS = 5, 100
 
 async def run(serve, _, options):
     decks = {deck.name: number for number, deck in enumerate(sorted(options.corpus.glob("decks/*.pdf")), 1)}
+    seconds = defaultdict(list)
     async with serve() as api:
         for name, number in decks.items():
             deck, names = (
@@ -23,7 +25,9 @@ async def run(serve, _, options):
             await api.publish(await api.upload(deck), unit=unit(number), metadata=names)
 
         async def search(text, **fields):
-            hits = (await api.search(text, limit=TOP, **fields)).hits
+            with Stopwatch() as watch:
+                hits = (await api.search(text, limit=TOP, **fields)).hits
+            seconds[bool(fields)].append(watch.seconds)
             return [(hit.unit_id, hit.page_number) for hit in hits], max([0, *(hit.score for hit in hits)])
 
         ways = {
@@ -36,6 +40,7 @@ async def run(serve, _, options):
             print(file.name)
             for name, way in ways.items():
                 print(f"  {name}: {await _figures(questions, decks, way)}")
+        spread("A question without the reranker", seconds[True]), spread("With it", seconds[False])
         rare = await _rare_words(api, decks.values())
         first = [(await search(word))[0][:1] == [place] for word, place in rare]
         print(f"A rare word's only page is first: {sum(first)} of {len(rare)}")

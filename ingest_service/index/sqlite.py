@@ -131,9 +131,9 @@ class SqliteIndex(Index):
                 kept = passing(query.filter, rows.kinds, rows.pages) & ~np.isin(positions, [*hidden])
                 positions, cosines = positions[kept], cosines[kept]
             scanned.append((publication, positions, cosines))
-            if publication in also:
-                own = dict(zip(positions.tolist(), cosines.tolist(), strict=True))
-                found.update({(publication, at): own[at] for at in also[publication] if at in own})
+            for position in also.get(publication, ()):
+                if (at := positions.searchsorted(position)) < len(positions) and positions[at] == position:
+                    found[publication, position] = cosines.item(at)
 
         self._for_each(query.publications, scan)
         for part, at in best([cosines for _, _, cosines in scanned], query.limit):

@@ -78,9 +78,12 @@ class Block:
         view.publications = kept
         return view
 
-    def postings(self, terms: NDArray[np.uint32]) -> Postings:
-        first = self._offsets[self._terms.searchsorted(terms)]
-        counts = self._offsets[self._terms.searchsorted(terms, side="right")] - first
+    def spans(self, terms: NDArray[np.uint32]) -> NDArray[np.int32]:
+        """Return where each term's postings begin and end, given each term and the number after it."""
+        return self._offsets.take(self._terms.searchsorted(terms))
+
+    def postings(self, spans: NDArray[np.int32]) -> Postings:
+        first, counts = spans[:, 0], spans[:, 1] - spans[:, 0]
         ends = counts.cumsum()
         at = np.arange(ends[-1]) + (first + counts - ends).repeat(counts)
         rows, weights = self._rows.take(at).astype(np.intp), self._weights.take(at)

@@ -71,13 +71,14 @@ class Candidates:
     async def shortlist(self, where: Where, text: str, vector: QueryVector | None, count: int) -> Shortlist:
         """Return the best `count`. Units that are replaced or hidden meanwhile are searched again."""
         cosines: dict[Place, float] = {}
+        keywords: Keywords | None = None
         released, done = await self._released(where), set[str]()
         for _ in range(TRIES):
             units = {live.publication: live for course in released for live in course}
             wanted, hidden = where.among(units), _hidden(units.values())
             blocks = [block for course in released for block in await self._keywords.blocks(course)]
             keywords, by_keyword = await blocking(
-                _by_keyword, text, blocks, hidden, wanted.keys(), where.filter
+                _by_keyword, text, blocks, hidden, wanted.keys(), where.filter, keywords
             )
             pending = {id: unit for id, unit in wanted.items() if id not in done}
             if vector and pending:
@@ -133,9 +134,14 @@ def _changed(units: Mapping[str, LiveUnit], courses: Sequence[Sequence[LiveUnit]
 
 
 def _by_keyword(
-    text: str, blocks: list[Block], hidden: Mapping[str, list[int]], wanted: Set[str], filter: Filter
+    text: str,
+    blocks: list[Block],
+    hidden: Mapping[str, list[int]],
+    wanted: Set[str],
+    filter: Filter,
+    earlier: Keywords | None,
 ) -> tuple[Keywords, list[Place]]:
-    keywords = Keywords(text, blocks, hidden)
+    keywords = Keywords(text, blocks, hidden, earlier)
     return keywords, keywords.best(wanted, filter, CANDIDATES)
 
 

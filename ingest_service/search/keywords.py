@@ -16,7 +16,7 @@ from ingest_service.index.filtering import best, passing
 from ingest_service.ledger import live_units
 from ingest_service.ledger.database import Ledger
 from ingest_service.ledger.live_units import LiveUnit
-from ingest_service.search.blocks import Block, Member
+from ingest_service.search.blocks import Block, Member, Postings
 from ingest_service.search.terms import terms_of
 from ingest_service.tasks import blocking
 
@@ -25,6 +25,8 @@ UNITS_PER_BLOCK, MOST_CHANGED = 48, 3
 COURSE_BYTES = 10_000  # what Python's objects take
 # In a course of two passages, a term that both have is still no common word.
 PRIOR_PASSAGES = 20
+MOST_POSTINGS, LEAST_TERMS = 120_000, 12
+MANY_BLOCKS = 8  # among so many, one unit's change hardly makes a word rarer
 # For a passage that holds the whole query as it was typed, if that is rare. Nothing else should beat it.
 VERBATIM = 2
 
@@ -104,12 +106,24 @@ def _grouped(units: Sequence[LiveUnit]) -> dict[tuple[int, int], Names]:
 class Keywords:
     """One query's scores. Each term that a passage of usual length has once adds its share of 1."""
 
-    def __init__(self, text: str, blocks: Sequence[Block], hidden: Mapping[str, Collection[int]]) -> None:
+    def __init__(
+        self,
+        text: str,
+        blocks: Sequence[Block],
+        hidden: Mapping[str, Collection[int]],
+        earlier: "Keywords | None" = None,
+    ) -> None:
+        """`earlier` is of the same query, just before a unit changed. Only new blocks are then scored."""
         self._blocks = [block.hiding(hidden) for block in blocks] if hidden else blocks
         self._numbers = {id: number for number, block in enumerate(blocks) for id in block.publications}
         self.rarities: dict[int, float] = {}  # by term
         self.unknown_share = 1.0  # of the terms, by rarity, that no passage has
-        self._scores = self._score(np.unique(terms_of([text])[0]))
+        self._weighing: _Weighing | None = None
+        self._scores: list[NDArray[Any]]
+        if earlier and earlier._weighing and len(blocks) >= MANY_BLOCKS:
+            self._scores = self._score_changes(earlier, earlier._weighing)
+        else:
+            self._scores = self._score(np.unique(terms_of([text])[0]))
 
     def has(self, publication: str) -> bool:
         return publication in self._numbers
@@ -139,15 +153,43 @@ class Keywords:
     def _score(self, terms: NDArray[np.uint32]) -> list[NDArray[Any]]:
         if not (len(terms) and self._blocks):
             return [np.zeros(len(block.members)) for block in self._blocks]
-        found = [(block, block.postings(terms)) for block in self._blocks]
-        counts = np.sum([postings.counts for _, postings in found], axis=0)
+        terms = np.stack([terms, terms + (terms < np.iinfo(np.uint32).max)], axis=1)
+        spans = np.array([block.spans(terms) for block in self._blocks])
+        used = _rarest(np.diff(spans.sum(axis=0))[:, 0])
+        found = [block.postings(own) for block, own in zip(self._blocks, spans[:, used], strict=True)]
+        counts = np.sum([postings.counts for postings in found], axis=0)
         passages = sum(np.count_nonzero(block.is_shown) for block in self._blocks) + PRIOR_PASSAGES
         rarities = np.log1p((np.maximum(passages - counts, 0) + 0.5) / (counts + 0.5))
-        self.rarities = dict(zip(terms.tolist(), rarities.tolist(), strict=True))
+        self.rarities = dict(zip(terms[used, 0].tolist(), rarities.tolist(), strict=True))
         shares, bonus = rarities / rarities.sum(), VERBATIM * rarities.max() / np.log1p(passages)
         self.unknown_share = float(shares[counts == 0].sum())
-        scores = [block.scores(postings, shares) for block, postings in found]
-        for own, (block, postings) in zip(scores, found, strict=True):
-            if postings.counts.all():
-                own[block.has_all(postings)] += bonus
+        self._weighing = _Weighing(terms[used], shares, bonus)
+        return [*map(self._weighing.scores, self._blocks, found)]
+
+    def _score_changes(self, earlier: "Keywords", weighing: "_Weighing") -> list[NDArray[Any]]:
+        self.rarities, self.unknown_share, self._weighing = earlier.rarities, earlier.unknown_share, weighing
+        known = dict(zip(earlier._blocks, earlier._scores, strict=True))
+        return [
+            known[it] if it in known else weighing.scores(it, it.postings(it.spans(weighing.terms)))
+            for it in self._blocks
+        ]
+
+
+@dataclass(frozen=True)
+class _Weighing:
+    terms: NDArray[np.uint32]  # as `Block.spans` takes them
+    shares: NDArray[Any]
+    bonus: float
+
+    def scores(self, block: Block, postings: Postings) -> NDArray[Any]:
+        scores = block.scores(postings, self.shares)
+        if postings.counts.all():
+            scores[block.has_all(postings)] += self.bonus
         return scores
+
+
+def _rarest(counts: NDArray[Any]) -> NDArray[np.intp]:
+    """Choose the terms to use. In a very large scope, the commonest cost most and say least."""
+    order = counts.argsort(kind="stable")
+    affordable = counts[order].cumsum().searchsorted(MOST_POSTINGS)
+    return order[: max(affordable, LEAST_TERMS)]

@@ -96,6 +96,27 @@ def test_the_unit_s_name_and_topic_decide_between_equal_slides():
     assert [it for it in found("sorting summary", block) if it[1] == 0][0:1] == [("on topic", 0)]
 
 
+def test_a_large_scope_drops_common_terms_and_keeps_the_rare_ones(monkeypatch):
+    monkeypatch.setattr("ingest_service.search.keywords.MOST_POSTINGS", 50)
+    blocks = [Block([member([*["the usual words are here"] * 30, "a quaternion rotates"])])]
+
+    assert next(iter(found("the usual words are here: quaternion rotates", *blocks))) == ("one", 30)
+
+
+def test_after_a_change_among_many_blocks_only_the_new_one_is_scored(monkeypatch):
+    blocks = [Block([member(["zigbee mesh", "other"], str(number))]) for number in range(9)]
+    earlier, scored, scores = Keywords("mesh", blocks[:-1], {}), [], Block.scores
+    monkeypatch.setattr(Block, "scores", lambda block, *rest: scored.append(block) or scores(block, *rest))
+    later = Keywords("mesh", blocks[1:], {}, earlier)
+
+    assert scored == blocks[-1:]
+    assert (
+        later.score_and_slide(("8", 0))
+        == later.score_and_slide(("1", 0))
+        == earlier.score_and_slide(("1", 0))
+    )
+
+
 texts = st.lists(st.text("abü μ2_树\\\uffff\n", max_size=12), min_size=1, max_size=5)
 
 
