@@ -99,7 +99,7 @@ class Searcher:
         starts = sentence_starts(text)
         sentences = [text[start:end] for start, end in itertools.pairwise([*starts, len(text)])]
         try:
-            cosines = await self._embedder.cosines(vector, sentences) if len(starts) > 1 else [1]
+            cosines = await self._embedder.cosines(vector, sentences) if len(starts) > 1 else [1.0]
         except IngestError:
             return 0
         return starts[cosines.index(max(cosines))]
