@@ -77,7 +77,8 @@ class PageRequest:
 
     async def record(self) -> UnitRecord:
         """Return the unit that the path names."""
-        if record := await self.backend.catalog.record(UnitKey(self.base_url, *map(self.number, IDS))):
+        course, lecture, unit = map(self.number, IDS)
+        if record := await self.backend.catalog.record(UnitKey(self.base_url, course, lecture, unit)):
             return record
         raise no_such_unit()
 
