@@ -15,7 +15,13 @@ from ingest_service.cli.client import Client, Refusal
 from ingest_service.cli.naming import Entry, normalised
 from ingest_service.cli.selection import SOLUTION, Selection, selection_in
 from ingest_service.cli.upload import request_for
-from ingest_service.cli.watch import ACCEPTED, cancelled_on_interrupt, follow_all, job_or_refusal
+from ingest_service.cli.watch import (
+    ACCEPTED,
+    cancelled_on_interrupt,
+    follow_all,
+    interrupt_deferred,
+    job_or_refusal,
+)
 from ingest_service.domain.unit import unused_ids
 from lecture_ingest.v1 import ingest_pb2 as pb
 
@@ -48,7 +54,7 @@ def ingest_folder(client: Client) -> int:
         for name, files in found.units.items():
             unit = pb.UnitKey(**client.place)
             unit.unit_id = ids[name]
-            submit = partial(_submit, client, files, ids[name], name, name not in known)
+            submit = partial(_submit, client, jobs, files, ids[name], name, name not in known)
             jobs[name] = job_or_refusal(client, unit, submit)
         status = follow_all(client, jobs, "units", "ingested")
     failed = [name for name, job in jobs.items() if job.state not in ACCEPTED and name not in known]
@@ -148,10 +154,13 @@ def _note(line: str) -> None:
     print(text.plain(line), file=sys.stderr)
 
 
-def _submit(client: Client, files: list[Path], unit: int, name: str, is_new: bool) -> pb.Job:
+def _submit(
+    client: Client, jobs: dict[str, pb.Job], files: list[Path], unit: int, name: str, is_new: bool
+) -> pb.Job:
     with Bars(visible=not client.options.json, transient=True) as bars:
         request = request_for(client, map(str, files), unit, name, bars)
     request.only_if_unused = is_new
-    return client.call(
-        "SubmitLecture", pb.SubmitLectureRequest(lecture=request, backlog=client.options.backlog)
-    )
+    submission = pb.SubmitLectureRequest(lecture=request, backlog=client.options.backlog)
+    with interrupt_deferred():  # a job can be cancelled only once its id is known
+        jobs[name] = client.call("SubmitLecture", submission)
+    return jobs[name]

@@ -1,6 +1,7 @@
 """The `restore` command: put back a unit's previous version."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 
 from ingest_service.cli import text
 from ingest_service.cli.client import Client, run_command
@@ -17,7 +18,10 @@ def restore(client: Client) -> int:
     request = pb.RestoreUnitRequest(
         unit=client.place, job_id=text.plain(options.id), password=text.plain(options.password)
     )
-    job = client.call("RestoreUnit", request)
-    return (
-        report(client, job, ACCEPTED) if options.detach else follow_cancellably(client, client.watch(job.id))
-    )
+    if options.detach:
+        return report(client, client.call("RestoreUnit", request), ACCEPTED)
+
+    def changes() -> Iterator[pb.Job]:
+        yield from client.watch(client.call("RestoreUnit", request).id)
+
+    return follow_cancellably(client, changes())

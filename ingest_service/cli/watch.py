@@ -107,6 +107,17 @@ def cancelled_on_interrupt(client: Client, jobs: Mapping[str, pb.Job]) -> Iterat
         raise
 
 
+@contextmanager
+def interrupt_deferred() -> Iterator[None]:
+    """Let the block end before Ctrl-C takes effect. A second Ctrl-C does not wait."""
+    signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, signal.default_int_handler))
+    try:
+        yield
+    finally:
+        if signal.signal(signal.SIGINT, signal.default_int_handler) is signal.default_int_handler:
+            raise KeyboardInterrupt
+
+
 def job_or_refusal(client: Client, unit: pb.UnitKey, submit: Callable[[], pb.Job]) -> pb.Job:
     """Submit one of several jobs. A refusal becomes a failed job without an id, so the others go on."""
     try:

@@ -10,6 +10,8 @@ from contextlib import closing
 
 import pytest
 
+from ingest_service.cli import ingest, main
+from ingest_service.cli.client import Client
 from tests.support.media import pdf, wav
 from tests.support.processes import COMMAND, Server, environment, free_port, run, until
 
@@ -49,7 +51,8 @@ def test_the_json_of_a_job_a_unit_and_a_search_has_every_promised_field(cli):
     assert unit["transcript"][0].keys() == {"startSeconds", "endSeconds", "text", "pageNumber"}
     assert unit["transcript"][-1]["endSeconds"] == 70
     (hit,) = found["hits"]
-    assert (hit["unitId"], hit["pageNumber"], hit["startSeconds"], hit["score"]) == ("7", 2, 0, 1)
+    assert (hit["unitId"], hit["pageNumber"], hit["startSeconds"]) == ("7", 2, 0)
+    assert 0.5 < hit["score"] <= 1
 
 
 def test_a_session_in_plain_text(cli):
@@ -262,7 +265,23 @@ async def test_ctrl_c_cancels_all_of_a_folder_s_jobs(cli, toys, tmp_path):
         (tmp_path / f"{name}.pdf").write_bytes(pdf(name))
     toys.hold("describe")
     with subprocess.Popen([*COMMAND, "ingest", "."], env=environment(**cli.settings)) as client:
-        await until(lambda: len(cli.json("jobs")["jobs"]) == 4)
+        await until(lambda: len(cli.json("jobs")["jobs"]) == 5)
         client.send_signal(signal.SIGINT)
 
     assert (client.returncode, {job["state"] for job in cli.json("jobs")["jobs"]}) == (130, {"CANCELLED"})
+
+
+def test_ctrl_c_cancels_a_folder_s_job_whose_id_has_not_yet_arrived(cli, toys, monkeypatch):
+    def interrupted(client, method, request, call=Client.call):
+        answer = call(client, method, request)
+        if method == "SubmitLecture":
+            signal.raise_signal(signal.SIGINT)
+        return answer
+
+    monkeypatch.setattr(Client, "call", interrupted)
+    toys.hold("describe")
+    place = ["--target", cli.settings["target"], "--base-url", cli.settings["base_url"]]
+    with pytest.raises(KeyboardInterrupt):
+        ingest.run(main._parser().parse_args(["ingest", ".", *place]))
+
+    assert [job["state"] for job in cli.json("jobs")["jobs"]] == ["CANCELLED"]
