@@ -40,10 +40,10 @@ class Run:
         return Content(lecture, b"".join(self.vectors[passage.text] for passage in lecture.passages))
 
     async def embed(self, passages: Iterable[Passage]) -> None:
-        """Embed the passages, and add the results to `vectors`."""
+        """Embed those passages that are not yet in `vectors`, and add the results to it."""
         card = self.cards[Model.EMBED]
         # Texts of like length share a batch, which then needs little padding.
-        texts = sorted(dict.fromkeys(passage.text for passage in passages), key=len)
+        texts = sorted(dict.fromkeys(it.text for it in passages if it.text not in self.vectors), key=len)
 
         async def batches() -> AsyncGenerator[list[str], None]:
             for start in range(0, len(texts), card.batch_size):
