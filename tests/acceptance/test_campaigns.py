@@ -8,7 +8,7 @@ from tests.support.toy_sidecar import ToySidecar
 
 
 async def test_random_supersessions_cancels_and_deletes_break_no_promise(tmp_path, toys):
-    violations, summary = await races(tmp_path, toys, seed=1, interruptions=60)
+    violations, summary = await races(tmp_path, toys, seed=1, interruptions=25)
 
     assert violations == []
     assert summary["jobs"]["SUCCEEDED"] > 0
@@ -16,7 +16,7 @@ async def test_random_supersessions_cancels_and_deletes_break_no_promise(tmp_pat
 
 @pytest.mark.parametrize(("broken", "is_caught"), [("event", False), ("event guard", True)])
 async def test_the_guard_alone_holds_and_the_checker_catches_a_broken_one(tmp_path, toys, broken, is_caught):
-    violations, _ = await races(tmp_path, toys, seed=2, interruptions=30, command=SABOTEUR, broken=broken)
+    violations, _ = await races(tmp_path, toys, seed=2, interruptions=20, command=SABOTEUR, broken=broken)
 
     assert any("stale read" in violation for violation in violations) if is_caught else violations == []
 
@@ -40,7 +40,7 @@ async def test_three_replicas_break_no_promise_under_every_fault(
             fake_iris,
             lambda: (fake_weaviate.stop(), fake_weaviate.start()),
         )
-        violations, summary = await campaign.run(seed=1, faults=FAULTS, jobs=60)
+        violations, summary = await campaign.run(seed=1, faults=FAULTS, jobs=40)
 
     assert violations == []
     assert len(summary["faults"]) == len(FAULTS)

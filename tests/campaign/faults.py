@@ -62,17 +62,20 @@ class Campaign:
             violations = traffic.violations() + await leftovers(
                 Settings(data=self.folder, **self.settings), units
             )
-            await until(lambda: not self._iris_problems(traffic), 100)
+            with suppress(AssertionError):  # the reapers may have work left
+                await until(lambda: not self._iris_problems(traffic), 100)
+            violations += self._iris_problems(traffic)
         return violations, traffic.summary() | {"faults": dict(self.done)}
 
     def _iris_problems(self, traffic):
         """In the end, Iris must be shown the very pages that we show."""
+        problems = []
         for history in traffic.histories:
             chunks = (text for text in self.iris.readable(history.unit) if "Line1" in text)
-            ours, theirs = history.reads[-1].pages, set(map(Seen.parse, chunks))
+            ours, theirs = traffic.final_pages[history.unit], set(map(Seen.parse, chunks))
             if ours != theirs:
-                return history.unit
-        return None
+                problems.append(f"unit {history.unit.unit_id}: we show {ours}, and Iris sees {theirs}")
+        return problems
 
     async def _break(self, chance, faults):
         faults = list(faults)

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections import Counter
+from functools import partial
 
 import grpc
 
@@ -25,6 +26,7 @@ class Traffic:
         self.histories = [History(unit(number)) for number in range(1, units + 1)]
         self.longest_pause = longest_pause
         self.sent = Counter()
+        self.final_pages = {}  # by unit, with every overlay step, of which a search shows only one
         self.waiting_traps = set()  # while there are any, instructors let their uploads finish
         self._versions = 0
         self._random = random.Random(seed)
@@ -39,10 +41,10 @@ class Traffic:
             for history in self.histories:
                 for change in history.of_kind("upload"):
                     change.job = await self._insist(lambda api, id=change.job.id: api.job(id))
-                for source in ("search", "unit"):
-                    await self._insist(
-                        lambda api, history=history, source=source: self._read(api, history, source)
-                    )
+                await self._insist(partial(self._read, history=history, source="search"))
+                self.final_pages[history.unit] = await self._insist(
+                    partial(self._read, history=history, source="unit")
+                )
             for reader in filter(asyncio.Task.done, readers):
                 reader.result()
         finally:
@@ -151,3 +153,4 @@ class Traffic:
         pages = [Seen.parse(part.text) for part in parts if part.text]
         assert len(pages) == len(set(pages)), f"a page was found twice: {pages}"
         history.reads.append(Read(began_at, time.monotonic(), set(pages)))
+        return set(pages)
