@@ -89,16 +89,15 @@ async def test_weights_that_cannot_be_fetched_fail_the_job_with_the_cause(serve,
     assert "holds no .safetensors weights" in failed.error.message
 
 
-async def test_a_first_job_shows_its_download_and_fetches_no_other_model(serve, tmp_path, monkeypatch):
+async def test_a_first_job_shows_its_download_and_fetches_only_what_a_search_needs(serve, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(cache := tmp_path / "hub"))
     async with serve(sidecar=None, profile="cpu") as api:
         done, total = stages(await api.publish(NOTES))["download"]
+        await until(lambda: len([*cache.glob("models--*")]) > 1)
         assert not (await api.search("sorted keys")).keywords_only
 
     assert 200 < done == total < 250
-    assert [folder.name for folder in cache.glob("models--*")] == [
-        "models--ibm-granite--granite-embedding-107m-multilingual"
-    ]
+    assert {it.name.split("--")[1] for it in cache.glob("models--*")} == {"ibm-granite", "cross-encoder"}
 
 
 def test_the_sidecar_command_loads_all_its_models_first_but_for_skipped_ones(tmp_path, own):

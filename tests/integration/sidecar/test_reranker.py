@@ -35,7 +35,7 @@ def test_int8_gives_the_logits_of_float32_and_knows_an_answer_across_languages(t
     ours, plain = both_sides(parameters_for("rerank", tmp_path))
 
     assert ours == pytest.approx(plain, abs=0.6)
-    assert ours[0] > 0 > ours[1]
+    assert ours[0] > ours[1] + 3
 
 
 def test_any_other_cross_encoder_runs_too(tmp_path):
