@@ -21,6 +21,7 @@ from tests.support.toy_sidecar import ToySidecar
 
 PAGES, HOURS, AT_ONCE, MANY = (60, 600), (1, 10), (10, 100), 1000
 REPEATS = 5
+CHANGING = ("ingest", "hide", "unhide", "release", "delete", "restore")
 
 
 async def run(folder, options):
@@ -57,6 +58,10 @@ async def rpcs(api, *_):
     async def calls_for(number, pages):
         key, deck = unit(number, f"https://rpc{number}.example"), pdf(f"rpc{pages}", pages)
         url, job = key.base_url, await api.publish(pdf("small", 1), unit=key)
+
+        async def until_ended(accepting):
+            assert (await api.ended((await accepting).id, url)).state == pb.Job.SUCCEEDED
+
         return {
             "UploadSource": lambda: api.upload(deck, url),
             "IngestLecture!": lambda: api.publish(deck, unit=key),
@@ -76,8 +81,14 @@ async def rpcs(api, *_):
             "UpdateUnitVisibility!": lambda: api.hide([2], unit=key),
             "IngestFaq": lambda: api.faq("Exam?", base_url=url),
             "DeleteFaq": lambda: api.delete_faq(base_url=url),
-            "SubmitLecture!": lambda: api.submit(deck, unit=key),
+            "RereadUnit, to its end!": lambda: until_ended(
+                api.stub.RereadUnit(pb.RereadUnitRequest(unit=unit_key(key)))
+            ),
             "DeleteUnit!": lambda: api.delete(key),
+            "RestoreUnit, to its end!": lambda: until_ended(
+                api.stub.RestoreUnit(pb.RestoreUnitRequest(unit=unit_key(key)))
+            ),
+            "SubmitLecture!": lambda: api.submit(deck, unit=key),
         }
 
     rates = [
@@ -145,12 +156,14 @@ async def commands(api, _, server, folder):
             ["show"],
             ["units"],
             ["doctor"],
+            ["hide", 2],
+            ["unhide", 2],
+            ["release"],
+            ["reread", "--all"],
             ["delete"],
+            ["restore"],
         ]
-        return {
-            f"{line[0]}{'!' * (line[0] in ('ingest', 'delete'))}": lambda line=line: call(*line)
-            for line in lines
-        }
+        return {f"{line[0]}{'!' * (line[0] in CHANGING)}": lambda line=line: call(*line) for line in lines}
 
     await _table(calls_for)
 
@@ -163,14 +176,22 @@ async def console(api, artemis, *_):
             for answer in await asyncio.gather(*map(client.get, paths)):
                 answer.raise_for_status()
 
+        async def post(path, **form):
+            assert not (await client.post(path, data=form)).is_error
+
         pictures = [f"/jobs/{job.id}/pages/{page}" for page in range(21, 41)]
+        own = f"/units/1/1/{number + 100}"
         return {
+            "Units": lambda: get("/units"),
+            "Add": lambda: get("/upload"),
             "Jobs": lambda: get("/jobs"),
             "A job": lambda: get(f"/jobs/{job.id}"),
-            "A unit, first!": lambda: get(f"/units/1/1/{number + 100}"),
-            "A unit": lambda: get(f"/units/1/1/{number + 100}"),
+            "A unit, first!": lambda: get(own),
+            "A unit": lambda: get(own),
             "20 new pictures!": lambda: get(*pictures),
             "Search": lambda: get("/search?q=p7"),
+            "Hide a slide!": lambda: post(f"{own}/hide", job=job.id, page=2),
+            "Remove!": lambda: post(f"{own}/remove"),
         }
 
     address, origin = f"{artemis.service}/console", {"Origin": artemis.service}
