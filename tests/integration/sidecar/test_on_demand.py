@@ -89,7 +89,9 @@ async def test_weights_that_cannot_be_fetched_fail_the_job_with_the_cause(serve,
     assert "holds no .safetensors weights" in failed.error.message
 
 
-async def test_a_first_job_shows_its_download_and_fetches_only_what_a_search_needs(serve, tmp_path, monkeypatch):
+async def test_a_first_job_shows_its_download_and_fetches_only_what_search_needs(
+    serve, tmp_path, monkeypatch
+):
     monkeypatch.setenv("HF_HUB_CACHE", str(cache := tmp_path / "hub"))
     async with serve(sidecar=None, profile="cpu") as api:
         done, total = stages(await api.publish(NOTES))["download"]
