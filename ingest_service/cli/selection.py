@@ -12,7 +12,9 @@ from ingest_service.cli.naming import normalised
 from ingest_service.read import suffixes
 
 # Hidden files, Office's locks, and what tools put into a folder.
-UNSEEN = re.compile(r"\.|~\$|(?:__MACOSX|__pycache__|node_modules|site_libs|site-packages)$")
+UNSEEN = re.compile(
+    r"\.|~\$|(?:__MACOSX|__pycache__|node_modules|site_libs|site-packages|_includes|_layouts)$"
+)
 PRIVATE = re.compile(
     r"(?:(?<!re)(?<!dis)(?<!ab)solutions?|(?<![a-z])(?:solns?|sols?|solved|answers|answer.?keys?|lsg)"
     r"|(?<!auf)(?<!ab)l(?:ö|oe|o)sung(?:en|s(?:vorschl(?:ag|äge|aege)|blatt|skizzen?|hinweise?))?"
@@ -22,6 +24,7 @@ PRIVATE = re.compile(
 HOUSEKEEPING = re.compile(
     r"(?:licen[cs]e|copying|requirements|cmakelists|changelog|contributing|code_of_conduct)\b"
 )
+WEB_PAGES, WEB_SOURCES = (".html", ".htm"), (".ipynb", ".qmd", ".rmd", ".md")
 SOLUTION = "its name says solution or marks"
 UNKNOWN = "it is of no kind that is read"
 
@@ -98,7 +101,10 @@ def _group(name: str, paths: list[Path], found: Selection) -> None:
     decks, recordings, transcripts = map(of_kind, (suffixes.DECKS, suffixes.RECORDINGS, suffixes.TRANSCRIPTS))
     documents = of_kind(suffixes.DOCUMENTS)
     documents += [path for path in paths if path not in {*decks, *documents, *recordings, *transcripts}]
-    written = decks[:1] + documents
+    # An exported page is what students get: it has the outputs, and lacks what its source keeps to itself.
+    if pages := of_kind(WEB_PAGES):
+        found.skipped |= dict.fromkeys(of_kind(WEB_SOURCES), f"its unit is made from {pages[0].name}")
+    written = decks[:1] + [path for path in documents if path not in found.skipped]
     found.units[name] = first = written[:1] + recordings[:1] + transcripts[:1]
     found.units |= {name + path.suffix: [path] for path in written[1:]}
     for kind in (decks, recordings, transcripts):

@@ -50,6 +50,13 @@ def test_every_deck_document_notebook_and_recording_is_taken(select):
     assert set(skipped) == {"w1.pptx", "data.csv", "sort.py", "plot.png", "LICENSE.md"}
 
 
+def test_a_web_page_is_taken_in_place_of_its_source_and_a_site_s_templates_are_not(select):
+    units, skipped = select("a.ipynb", "a.html", "b.Rmd", "b.htm", "c.qmd", "_layouts/page.html")
+
+    assert units == {"a": ["a.html"], "b": ["b.htm"], "c": ["c.qmd"]}
+    assert skipped == {"a.ipynb": "its unit is made from a.html", "b.Rmd": "its unit is made from b.htm"}
+
+
 PRIVATE = """
     solution03 ex1_Solutions hw2sol exercisesolution Blatt3-Lösung Blatt3_Lo\u0308sung musterloesung UebungLsg
     Lösungsvorschlag answer-key quiz_answers marks finalGrades Notenliste Klausurergebnisse Lösungen/blatt1
