@@ -106,6 +106,13 @@ def test_text_that_shows_is_kept(text_of, how):
     assert text_of(quiz(*SEEN[how])) == f"Which port?\n\n{ANSWER}"
 
 
+def test_a_transparent_copy_of_what_shows_is_worth_no_warning(layouts_of):
+    layouts = layouts_of(quiz(answer(), answer(fill_opacity=0)))
+    slides = slides_of(layouts, {})
+
+    assert (slides[0].page.text, warnings_about(slides, layouts, {})) == (f"Which port?\n\n{ANSWER}", [])
+
+
 def test_a_box_hides_only_the_words_under_it(text_of):
     assert text_of(quiz(answer(), box(pymupdf.Rect(108, 180, 400, 215)))) == "Which port?\n\nAnswer:"
 

@@ -15,6 +15,7 @@ from ingest_service.read.file import Limits
 from ingest_service.read.formats.pdf import paths, visibility
 from ingest_service.read.formats.pdf.digest import Digests
 from ingest_service.read.formats.pdf.encodings import UNKNOWN
+from ingest_service.read.formats.pdf.fonts import Character
 from ingest_service.read.formats.pdf.glyphs import DEGREES_APART, Glyphs, turned
 from ingest_service.read.formats.pdf.trace import Span, Trace
 from ingest_service.read.typeset.handouts import slides_on
@@ -37,9 +38,9 @@ def layout_of(page: pymupdf.Page, digests: Digests, limits: Limits) -> PageLayou
         page.set_rotation(0)
     whole, (trace, drawn, unseen) = Box(*page.rect), traced(page)
     is_read = visibility.is_scan(trace, whole)  # its picture need not be read again
-    has_unseen = _remove(unseen, trace.spans, whole)
+    removed = _remove(unseen, trace.spans, whole)
     glyphs = Glyphs(trace.spans, whole)
-    if not has_unseen:  # MuPDF's own text would bring them back
+    if sum(map(len, removed)) < UNSEEN_LETTERS:  # MuPDF's own text would bring them back
         _resolve_clusters(page, glyphs.runs[0])
     drawn = paths.take_signs(drawn, glyphs.runs[0])
     has_unknown = any(UNKNOWN in run.text for runs in glyphs.runs.values() for run in runs)
@@ -57,7 +58,7 @@ def layout_of(page: pymupdf.Page, digests: Digests, limits: Limits) -> PageLayou
         garbled=_bounded(list(map(place, glyphs.garbled))),
         has_unknown_glyphs=has_unknown and any(UNREADABLE in line.text for it in blocks for line in it.lines),
         has_handwriting=bool(ink),
-        has_unseen_text=has_unseen,
+        has_unseen_text=_loses_words(removed, trace.spans),
     )
     if rotation:
         page.set_rotation(rotation)
@@ -71,9 +72,9 @@ def traced(page: pymupdf.Page) -> tuple[Trace, list[paths.Path], dict[int, set[i
     return trace, drawn, visibility.unseen_in(page, trace, drawn, has_all=len(drawn) < MAX_PATHS_READ)
 
 
-def _remove(unseen: dict[int, set[int]], spans: list[Span], page: Box) -> bool:
-    """Take the unseen characters out of their spans. Return whether that loses words within the page."""
-    letters = 0
+def _remove(unseen: dict[int, set[int]], spans: list[Span], page: Box) -> list[str]:
+    """Take the unseen characters out of their spans. Return the letters that each span on the page lost."""
+    removed = []
     for at, positions in unseen.items():
         own = spans[at].traced
         if (
@@ -81,9 +82,19 @@ def _remove(unseen: dict[int, set[int]], spans: list[Span], page: Box) -> bool:
             and page.left < own["bbox"][2]
             and own["bbox"][0] < page.right
         ):
-            letters += sum(chr(own["chars"][position][0]).isalnum() for position in positions)
+            removed.append(_letters(own["chars"][position] for position in sorted(positions)))
         own["chars"] = [it for position, it in enumerate(own["chars"]) if position not in positions]
-    return letters >= UNSEEN_LETTERS
+    return removed
+
+
+def _loses_words(removed: list[str], spans: list[Span]) -> bool:
+    """Tell whether any of them is not also to be seen. PowerPoint draws each link twice, once transparent."""
+    seen = _letters(it for span in spans for it in span.traced["chars"]) if any(removed) else ""
+    return sum(len(letters) for letters in removed if letters not in seen) >= UNSEEN_LETTERS
+
+
+def _letters(characters: Iterable[Character]) -> str:
+    return "".join(filter(str.isalnum, (chr(it[0]) for it in characters)))
 
 
 def _placer(page: pymupdf.Page) -> Place:
