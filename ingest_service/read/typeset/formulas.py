@@ -10,12 +10,21 @@ from itertools import pairwise
 
 from ingest_service.read.document import latex
 from ingest_service.read.typeset import columns, strokes
-from ingest_service.read.typeset.lines import GUTTER, formula_of, joined, lines_of, rows_of
+from ingest_service.read.typeset.lines import (
+    GUTTER,
+    SPACE,
+    formula_of,
+    joined,
+    lines_of,
+    rows_of,
+    split_where,
+)
 from ingest_service.read.typeset.runs import ASCENT, AXIS, DESCENT, SMALLER, Rule, Run, extent, formula_run
 
 MAX_RULES = 600  # more belong to a drawing
 LONGEST_PART = 400  # runs
-TAKES_LIMITS = latex.BIG_OPERATORS | latex.RELATIONS | {"lim", "max", "min", "sup", "inf", "argmax", "argmin"}
+NAMED_OPERATORS = {"lim", "max", "min", "sup", "inf", "argmax", "argmin"}
+TAKES_LIMITS = latex.BIG_OPERATORS | latex.RELATIONS | NAMED_OPERATORS
 CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|", "‖": "‖"}
 OFF_CENTRE = 0.3
 BAR_OVERHANG = 0.7  # of both ends together
@@ -26,7 +35,7 @@ MATRIX_GUTTER = 0.5
 
 def with_formulas(runs: list[Run], rules: list[Rule]) -> tuple[list[Run], list[Rule]]:
     """Return the runs with those parts made whole, and the rules that are no part of the text."""
-    runs, unused = _with_limits(runs, rules), []
+    runs, unused = _with_limits(_with_operator_names(runs), rules), []
     rules = sorted(rules, key=lambda rule: rule.end - rule.start)
     for at, rule in enumerate(rules[:MAX_RULES]):
         wider = rules[at + 1 : MAX_RULES]
@@ -42,6 +51,25 @@ def with_formulas(runs: list[Run], rules: list[Rule]) -> tuple[list[Run], list[R
 
 def _written(runs: list[Run]) -> str:
     return formula_of(_with_matrices(runs))
+
+
+def _with_operator_names(runs: list[Run]) -> list[Run]:
+    """Join the upright letters of `max` and the like, which a font for formulas gives one by one."""
+
+    def is_upright(run: Run) -> bool:
+        return run.font.is_math and not run.font.is_italic and run.text.isascii() and run.text.isalpha()
+
+    def is_parted(run: Run, following: Run) -> bool:
+        return not (
+            is_upright(run) and is_upright(following) and abs(following.left - run.right) < SPACE * run.size
+        )
+
+    result = []
+    for word in split_where(runs, is_parted):
+        if len(word) > 1 and (name := "".join(it.text for it in word)) in NAMED_OPERATORS:
+            word = [replace(word[0], text=name, right=word[-1].right)]
+        result += word
+    return result
 
 
 def _with_limits(runs: list[Run], rules: list[Rule]) -> list[Run]:

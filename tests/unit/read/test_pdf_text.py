@@ -10,7 +10,11 @@ from ingest_service.read.deck.figures import views_to_read
 from ingest_service.read.deck.slides import slides_of
 from ingest_service.read.deck.warnings import warnings_about
 from ingest_service.read.document.layout import BlockKind
+from ingest_service.read.document.pieces import MATH
 from ingest_service.read.formats.pdf import encodings
+from ingest_service.read.typeset.formulas import with_formulas
+from ingest_service.read.typeset.lines import formula_of
+from ingest_service.read.typeset.runs import Run
 from tests.support import samples
 from tests.support.typesetting import SCRIPT, SIZE, Setting, draw, draw_table, fraction, row, scripted, text
 
@@ -115,6 +119,38 @@ def test_brackets_drawn_as_shapes_make_a_determinant(text_of):
             draw(page, text(letter, "symb"), 110 + 35 * (at % 2), 193 + 26 * (at // 2))
 
     assert text_of(page_with) == r"$\begin{vmatrix} \alpha & \beta \\ \gamma & \delta \end{vmatrix}$"
+
+
+@pytest.mark.parametrize("is_closer_drawn", [True, False])
+def test_a_bar_between_drawn_brackets_is_kept(text_of, is_closer_drawn):
+    def page_with(page):
+        draw(page, text("Γ", "symb"), 86, 200)
+        shape = page.new_shape()
+        for x, bulge in ((105, -6), (143, 6))[: 1 + is_closer_drawn]:
+            shape.draw_curve((x, 184), (x + bulge, 194), (x, 204))
+            shape.draw_curve((x, 204), (x + 0.7 * bulge, 194), (x, 184))
+        shape.draw_rect((122, 184, 123.2, 204))
+        shape.finish(color=None, fill=0, closePath=False)
+        shape.commit()
+        for x, letter in ((107, "α"), (127, "β" if is_closer_drawn else "β)")):
+            draw(page, text(letter, "symb"), x, 200)
+
+    assert text_of(page_with).replace(" ", "") == r"$\Gamma(\alpha|\beta)$"
+
+
+def test_an_operator_that_comes_letter_by_letter_takes_its_limit():
+    def letter(text, left, baseline=100, size=SIZE):
+        box = {
+            "left": left,
+            "right": left + 10,
+            "top": baseline - 0.7 * size,
+            "bottom": baseline + 0.2 * size,
+        }
+        return Run(text, MATH, baseline=baseline, size=size, **box)
+
+    runs = [letter("m", 0), letter("a", 10), letter("x", 20), letter("π", 10, 116, SMALL), letter("θ", 34)]
+
+    assert formula_of(with_formulas(runs, [])[0]) == r"\max_{\pi} \theta"
 
 
 @pytest.mark.parametrize(

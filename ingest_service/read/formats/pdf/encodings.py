@@ -48,9 +48,9 @@ _GREEK, _BOLD_GREEK, _BOLD_DIGITS = 0x1D6E2, 0x1D71C, 0x1D7CE
 # They keep the font's own glyph numbers, though.
 CAMBRIA_MATH = {
     **_alphabet(0x6EF, _BOLD),
-    **_alphabet(0x723, _ITALIC, 33),
-    **_alphabet(0x745, _ITALIC + 34, 18),
+    **_alphabet(0x723, _ITALIC),
     **_alphabet(0xBBA, _ITALIC),  # as scripts
+    **_alphabet(0xBEE, _GREEK, 58),
     **_alphabet(0xCB2, _ITALIC),  # as scripts of scripts
     **_alphabet(0x86D, _BOLD_ITALIC),
     **_alphabet(0x7BF, _GREEK, 58),
@@ -60,6 +60,10 @@ CAMBRIA_MATH = {
     0x3A8: "%",
     0x1E1: ",",
     0x1E4: ".",
+    0x1EF: "’",
+    0x209: "⋅",
+    0x522: "′",
+    0x11F1: "′",
     0xD45: "+",
     0xD46: "−",
     0xD4C: "=",
@@ -70,6 +74,8 @@ CAMBRIA_MATH_SIGNS = {
     **dict.fromkeys(range(0xDA5, 0xDAA), "√"),
     **dict.fromkeys(range(0xDDC, 0xDE4), "\u0302"),
     **dict.fromkeys(range(0xDE4, 0xDEC), "\u0303"),
+    0xE2B: "|",
+    0x125A: "|",
     0xDCD: "∑",
     0xDD1: "∏",
     0xDB1: "∫",

@@ -16,6 +16,7 @@ LARGEST_DOT = 40.0  # points
 SLANT = 0.3  # points, by which a straight line may miss its direction
 MOST_SEGMENTS = 200
 MOST_SIGN_SEGMENTS = 80
+BAR_WIDTH = 0.15  # ems
 
 
 def graphics_of(paths: Iterable[Path], pictures: Iterable[Box], page: Box, angle: int) -> Graphics:
@@ -113,8 +114,12 @@ def _signs(items: list[Any], box: Box, size: float) -> Iterator[tuple[str, Box]]
         shapes[-1].append(item)
         reached = max(reached, own.right)
     boxes = [around(map(_box, shape)) for shape in shapes]
-    if len(shapes) == 2 and all(it.height > 0.7 * size and it.width < 0.6 * it.height for it in boxes):
-        yield from zip(_pair(shapes[0], boxes[0]), boxes, strict=True)
+    are_tall = all(it.height > 0.7 * size and it.width < 0.6 * it.height for it in boxes)
+    if len(shapes) > 1 and are_tall and all(it.width < BAR_WIDTH * size for it in boxes[1:-1]):
+        opening, closing = _pair(shapes[0], boxes[0])
+        if boxes[-1].width < BAR_WIDTH * size < boxes[0].width:  # the bracket that closes is a character
+            closing = "|"
+        yield from zip([opening, *"|" * (len(shapes) - 2), closing], boxes, strict=True)  # P(a|b)
     elif len(shapes) == 1 and len(items) > 6:  # a root dips on the left, and has its bar on the right
         parts = list(map(_box, items))
         corner = min((it.left for it in parts if it.bottom < box.top + 0.1 * size), default=box.right)
