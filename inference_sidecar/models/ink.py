@@ -24,6 +24,7 @@ RAISED, LOWERED = 0.3, 0.14
 SMALLEST_LETTER = 14  # pixels; below that, one pixel looks like a shift
 MAX_LINES = 300
 FEWEST_TO_JUDGE, SKIPPED_SHARE = 6, 0.08
+PLACE_ERROR = 1 / 6  # in heights of the line; the model may put a letter this far beside its ink
 
 
 def _ink(picture: Pixels) -> Pixels:
@@ -75,7 +76,7 @@ def is_passed_over(line: Pixels, text: str, places: Sequence[float]) -> bool:
     skipped = sum(
         middles[0] < left < middles[-1]
         and bottom - top > height / 3 > (right - left) / 3
-        and np.abs(middles - (left + right) / 2).min() > (right - left) / 2 + height / 12
+        and np.abs(middles - (left + right) / 2).min() > (right - left) / 2 + PLACE_ERROR * height
         for left, top, right, bottom in _shapes(line, len(text))
     )
     return skipped >= max(3, SKIPPED_SHARE * len(middles))
