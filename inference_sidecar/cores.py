@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from inference_sidecar import memory
 from inference_sidecar.batch import POLL_SECONDS, Batch
 
 DIRECTORY_VARIABLE = "LECTURE_INGEST_CORES_DIR"
@@ -34,6 +35,8 @@ def reserved(batch: Batch) -> Iterator[None]:
     with Path(directory, "cores").open("wb") as own:
         with Path(directory, "next").open("wb") as place:  # so that whoever just had them queues up too
             for lock in (place, own):
+                if not _take(lock):
+                    memory.release()  # or the working memory of all the models would add up
                 while not _take(lock) and batch.live():
                     time.sleep(POLL_SECONDS)
         yield
