@@ -79,7 +79,7 @@ class Embedder:
 
     async def cosines(self, query: QueryVector, passages: Sequence[str]) -> list[float]:
         vectors = await self._embed_now(await self.card(urgent=True), passages)
-        return np.einsum("ij,j->i", vectors, np.frombuffer(query.values, np.float32)).tolist()
+        return (vectors @ np.frombuffer(query.values, np.float32)).tolist()
 
     async def _embed_now(self, card: ModelCard, passages: Sequence[str]) -> NDArray[np.float32]:
         outputs = []

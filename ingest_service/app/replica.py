@@ -7,6 +7,7 @@ from functools import partial
 
 from prometheus_client import REGISTRY, Metric
 from starlette.routing import BaseRoute
+from threadpoolctl import threadpool_limits
 
 from ingest_service.api import server as grpc_server
 from ingest_service.api.servicer import Servicer
@@ -133,6 +134,7 @@ class Serving:
 @asynccontextmanager
 async def served(settings: Settings) -> AsyncIterator[Serving]:
     """Run a replica for as long as the block lasts. If one of its tasks fails, the block raises that."""
+    threadpool_limits(1, "blas")  # our matrices are small, and idle BLAS threads spin on the models' cores
     async with assembled(settings) as service, service.running(), AsyncExitStack() as stack:
         start = stack.enter_async_context
         replica = Replica(service, await connections.boot_id(service.ledger))

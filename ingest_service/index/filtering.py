@@ -10,6 +10,7 @@ from ingest_service.domain.lecture import PassageKind
 from ingest_service.index.base import Filter
 
 KIND_NUMBERS = {kind: number for number, kind in enumerate(PassageKind)}
+SAMPLE_STEP = 32
 
 
 def passing(filter: Filter, kinds: NDArray[np.int8], pages: NDArray[np.int32]) -> NDArray[np.bool_]:
@@ -23,6 +24,11 @@ def best(scores: Sequence[NDArray[Any]], limit: int) -> list[tuple[int, int]]:
     if not scores:
         return []
     joined, starts = np.concatenate(scores), np.cumsum([0, *map(len, scores)])
-    chosen = np.argpartition(-joined, limit)[:limit] if len(joined) > limit else np.arange(len(joined))
+    # The best of a sample give a floor, and few scores lie above that.
+    sample = joined[::SAMPLE_STEP]
+    floor = np.partition(sample, -limit)[-limit] if len(sample) > limit else -np.inf
+    chosen = np.flatnonzero(joined >= floor)
+    if len(chosen) > limit:
+        chosen = chosen[np.argpartition(-joined[chosen], limit)[:limit]]
     parts = np.searchsorted(starts, chosen, side="right") - 1
     return list(zip(parts.tolist(), (chosen - starts[parts]).tolist(), strict=True))

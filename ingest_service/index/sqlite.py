@@ -36,7 +36,6 @@ class _Rows(NamedTuple):
     positions: NDArray[np.int32]
     kinds: NDArray[np.int8]
     pages: NDArray[np.int32]
-    # A stack of one-row matrices. For one large matrix, BLAS would start threads that spin.
     vectors: NDArray[np.float32]
 
 
@@ -125,7 +124,7 @@ class SqliteIndex(Index):
         def scan(publication: str, rows: _Rows) -> None:
             if not len(rows.positions):
                 return
-            positions, cosines = rows.positions, (rows.vectors @ wanted)[:, 0]
+            positions, cosines = rows.positions, rows.vectors @ wanted
             hidden = query.hidden.get(publication, ())
             if hidden or query.filter.kinds or query.filter.pages:
                 kept = passing(query.filter, rows.kinds, rows.pages) & ~np.isin(positions, [*hidden])
@@ -180,5 +179,5 @@ def _read(db: sqlite3.Connection, publication: str) -> _Rows:
         np.array([positions[row[0]] for row in rows], np.int32),
         np.array([KIND_NUMBERS[row[1]] for row in rows], np.int8),
         np.array([row[2] for row in rows], np.int32),
-        vectors.reshape(len(rows), 1, -1) if rows else vectors,
+        vectors.reshape(len(rows), -1) if rows else vectors,
     )

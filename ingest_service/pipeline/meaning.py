@@ -131,9 +131,7 @@ def _similarity(
     said, texts = matrix([passage.text for passage in speech]), defaultdict[int, list[str]](list)
     for page in pages:
         texts[page.slide] += written.get(page.number, ())
-    likes = {
-        slide: np.einsum("sd,pd->sp", said, matrix(own)).max(axis=1) for slide, own in texts.items() if own
-    }
+    likes = {slide: (said @ matrix(own).T).max(axis=1) for slide, own in texts.items() if own}
     usual = np.mean([*likes.values()], axis=0)
     return np.stack([likes.get(page.slide, usual) for page in pages], axis=1)
 
