@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+import numpy as np
 import psutil
 
 from benchmarks.measure import Stopwatch, speech
@@ -14,12 +15,17 @@ IDLE_SECONDS = 3
 
 
 def megabytes(service):
-    """Summed resident memory. Libraries that several processes share count once for each."""
-    total = 0
+    """Summed RSS, and summed PSS, in which a page that several processes share counts once."""
+    total = np.zeros(2)
     for process in (service, *service.children(recursive=True)):
         with suppress(psutil.Error):
-            total += process.memory_info().rss
+            memory = process.memory_full_info()
+            total += (memory.rss, memory.pss)
     return total / 1e6
+
+
+def shown(sizes):
+    return "RSS {:.0f} MB, PSS {:.0f} MB".format(*sizes)
 
 
 async def run(folder, options):
@@ -28,7 +34,7 @@ async def run(folder, options):
     with Stopwatch() as start:
         server = Server("serve", folder, profile="cpu").start()
     service = psutil.Process(server.process.pid)
-    print(f"Ready in {start.seconds:.1f} s, with {megabytes(service):.0f} MB")
+    print(f"Ready in {start.seconds:.1f} s, with {shown(megabytes(service))}")
     async with connected(server.address) as api:
 
         async def ingest(content, number):
@@ -41,11 +47,11 @@ async def run(folder, options):
             await api.delete(unit(1), purge=True)
             peak, jobs = 0, asyncio.gather(*(ingest(file, number) for number, file in enumerate(files, 1)))
             while not jobs.done():
-                peak = max(peak, megabytes(service))
+                peak = np.maximum(peak, megabytes(service))
                 await asyncio.sleep(0.05)
             jobs.result()
             assert (await api.search()).reranked
-            peak = max(peak, megabytes(service))
+            peak = np.maximum(peak, megabytes(service))
             await asyncio.sleep(IDLE_SECONDS)
-            print(f"{name}: peak {peak:.0f} MB, then idle {megabytes(service):.0f} MB")
+            print(f"{name}: peak {shown(peak)}; then idle {shown(megabytes(service))}")
     server.stop()

@@ -5,8 +5,9 @@ import time
 import pymupdf
 
 from benchmarks.measure import speech
+from tests.support.api import unit
 from tests.support.local import local_service
-from tests.support.media import pdf, recording
+from tests.support.media import pdf, recording, scanned
 
 
 async def run(folder, options):
@@ -22,6 +23,7 @@ async def run(folder, options):
                 f"{time.perf_counter() - began:.2f} s"
             )
 
+        await api.publish(scanned(pdf("warm", 1)), recording(speech(5, 0)), unit=unit(2))  # the models load
         await ingest("first upload", original)
         await ingest("the same again", original)
         changes = {
