@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import docx
@@ -37,12 +38,14 @@ def conversions(file: File) -> dict[str, bytes]:
 
 def layouts(file: File, known: Container[str] = ()) -> Iterator[PageLayout]:
     with opened(file) as document:
-        yield from (layout for layout, _ in _sections(document, file))
+        styles = Styles(document)
+        for layout, _ in _sections(document, styles, file):
+            yield replace(layout, has_unseen_text=styles.has_unseen_text)
 
 
-def _sections(document: Any, file: File) -> Iterator[tuple[PageLayout, Any]]:
+def _sections(document: Any, styles: Styles, file: File) -> Iterator[tuple[PageLayout, Any]]:
     """Yield each section, with its drawing if it is one."""
-    outline, styles = Outline(), Styles(document)
+    outline = Outline()
     pending: list[Paragraph] = []  # a list or a listing takes several
 
     def flush() -> None:
@@ -89,5 +92,5 @@ def painter(file: File) -> Iterator[Paint]:
         return pictures.on_white(archive.decoded(content, drawing), view.pixels)
 
     with opened(file) as document:
-        drawings = [drawing for _, drawing in _sections(document, file)]
+        drawings = [drawing for _, drawing in _sections(document, Styles(document), file)]
         yield paint

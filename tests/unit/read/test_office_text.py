@@ -64,6 +64,51 @@ def test_word_s_lists_symbols_and_struck_out_text(text_of):
     )
 
 
+def shaded(properties):
+    properties.append(parse_xml(f'<w:shd {nsdecls("w")} w:val="clear" w:fill="1F3864"/>'))
+
+
+def hidden_by_its_style(document):
+    style = document.styles.add_style("Solution", docx.enum.style.WD_STYLE_TYPE.CHARACTER)
+    style.font.hidden = True
+    return document.add_paragraph().add_run("twenty-two", style)
+
+
+def in_a_table(document, style=None):
+    return document.add_table(1, 1, style).cell(0, 0).paragraphs[0].add_run("twenty-two")
+
+
+def in_a_paragraph(document):
+    return document.add_paragraph().add_run("twenty-two")
+
+
+@pytest.mark.parametrize(
+    ("write", "colour_its_ground", "is_seen"),
+    [
+        (in_a_paragraph, None, False),
+        (in_a_table, None, False),
+        (hidden_by_its_style, lambda run: shaded(run._r.rPr), False),
+        (in_a_paragraph, lambda run: shaded(run._r.rPr), True),
+        (in_a_paragraph, lambda run: shaded(run._r.getparent().get_or_add_pPr()), True),
+        (in_a_paragraph, lambda run: setattr(run.font, "highlight_color", 2), True),
+        (in_a_table, lambda run: shaded(run._r.getparent().getparent().get_or_add_tcPr()), True),
+        (lambda document: in_a_table(document, "Medium Shading 1 Accent 1"), None, True),
+    ],
+)
+def test_word_s_white_text_is_read_only_where_it_shows(
+    layouts_of, text_of, write, colour_its_ground, is_seen
+):
+    document = docx.Document()
+    document.add_paragraph("Which port?")
+    (run := write(document)).font.color.rgb = docx.shared.RGBColor(255, 255, 255)
+    if colour_its_ground:
+        colour_its_ground(run)
+    content = saved(document)
+
+    assert ("twenty-two" in text_of(content)) == is_seen
+    assert layouts_of(content)[-1].has_unseen_text != is_seen
+
+
 def test_powerpoint_s_lists_symbols_and_struck_out_text(text_of):
     deck = pptx.Presentation()
     slide = deck.slides.add_slide(deck.slide_layouts[1])

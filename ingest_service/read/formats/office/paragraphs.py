@@ -41,6 +41,7 @@ class Look(NamedTuple):
     is_struck: bool = False
     raised: int = 0  # below 0 if lowered
     symbol_typeface: str = ""  # for characters of the private use area
+    is_unseen: bool = False
 
 
 LookOf = Callable[[Any], Look]  # of a run
@@ -90,6 +91,8 @@ def paragraph_of(element: Any, look_of: LookOf) -> Paragraph:
             yield MARKS[name], look
         else:
             own = look_of(node) if name in ("r", "fld") else look
+            if own.is_unseen:
+                return
             is_nested = name == "p" and node is not element
             yield from [("\n", look)] * is_nested
             for child in node:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ingest_service.read.formats.office.archive import is_on, side_parts, value_of
+from ingest_service.read.formats.office.archive import is_on, name_of, side_parts, value_of
 from ingest_service.read.formats.office.paragraphs import Look, numeral
 
 BODY_TEXT_LEVEL = 9
 LIST_LEVELS = 9
 MAX_INHERITANCE = 10
 TWIPS_PER_LEVEL = 360
+WHITE = re.compile("(?:F[3-9A-F]){3}", re.I)
 
 
 class Styles:
@@ -26,6 +27,12 @@ class Styles:
         self._counts: dict[str, dict[int, int]] = {}  # by definition and level
         self._begun: set[str] = set()
         self._inherited: dict[tuple[str, str], Any] = {}
+        # Where a line lies on its page is unknown, so a shape behind the text may be behind any of it.
+        parts = [document.element, *side_parts(document.part, "header", "footer")]
+        self._is_page_white = _is_clear(
+            value_of(document.element, "{*}background", attribute="color")
+        ) and all(part.find(".//{*}anchor[@behindDoc='1']") is None for part in parts)
+        self.has_unseen_text = False  # in the runs that were looked at so far
 
     def _lineage(self, name: str) -> Iterator[Any]:
         for _ in range(MAX_INHERITANCE):
@@ -54,11 +61,32 @@ class Styles:
         def setting(name: str) -> Any:
             return self._setting(run, f"{{*}}rPr/{{*}}{name}", *styles)
 
+        is_unseen = is_on(setting("vanish"))
+        if WHITE.fullmatch(value_of(setting("color"), ".")) and self._is_on_white(run, *styles):
+            is_unseen = True
+        self.has_unseen_text |= is_unseen and bool(run.findtext("{*}t", "").strip())
         return Look(
+            is_unseen=is_unseen,
             typeface=value_of(setting("rFonts"), ".", attribute="ascii"),
             is_italic=is_on(setting("i")),
             is_struck=is_on(setting("strike")) or is_on(setting("dstrike")),
             raised={"superscript": 1, "subscript": -1}.get(value_of(setting("vertAlign"), "."), 0),
+        )
+
+    def _is_on_white(self, run: Any, *styles: str) -> bool:
+        """Tell whether nothing may colour a run's ground. A table's style counts for all its cells."""
+        if not self._is_page_white or value_of(run, "{*}rPr/{*}highlight", "none") not in ("none", "white"):
+            return False
+        shadings = [self._setting(run, "{*}rPr/{*}shd", *styles)]
+        for holder in run.iterancestors("{*}p", "{*}tc", "{*}tbl", "{*}txbxContent"):
+            if name_of(holder) == "txbxContent":
+                return False
+            shadings.append(self._setting(holder, f"{{*}}{name_of(holder)}Pr/{{*}}shd", _style_of(holder)))
+            for style in self._lineage(value_of(holder, "{*}tblPr/{*}tblStyle")):
+                shadings += style.iter("{*}shd")
+        return all(
+            value_of(it, ".", "clear") in ("clear", "nil") and _is_clear(value_of(it, ".", attribute="fill"))
+            for it in shadings
         )
 
     def heading_level(self, paragraph: Any) -> int | None:
@@ -109,6 +137,10 @@ class Styles:
         # The styles "List Bullet 2" and so on are lists of their own, which only stand further in.
         indent = value_of(formats.get(level), "{*}pPr/{*}ind", attribute="left")
         return label, int(indent) // TWIPS_PER_LEVEL if indent.isdecimal() else level
+
+
+def _is_clear(colour: str) -> bool:
+    return colour in ("", "auto") or bool(WHITE.fullmatch(colour))
 
 
 def _style_of(paragraph: Any) -> str:
