@@ -1,7 +1,7 @@
 """Supersedes a job at random moments, while another tenant's job shares the models' batches.
 
 The clock starts inside the transaction that accepts the newer job, before its commit. That holds
-for a request that only reaches its model later, too.
+for a request that still waits in Triton's queue, too: it is dropped only when its turn comes.
 """
 
 import asyncio
@@ -53,12 +53,15 @@ async def run(folder, options):
     )
     requests = list(model_time(next(folder.rglob("sidecar.log")).read_text()))
     stops = defaultdict(dict)
-    for model, id, _, ended in requests:
-        if ended > accepted_at.get(id, ended):
-            for name in (model, "any model"):
-                stops[name][id] = max(stops[name].get(id, 0), ended - accepted_at[id])
+    for _, id, began, ended in requests:
+        if ended > (accepted := accepted_at.get(id, ended)):
+            times = {"accepted to no longer computing what was in a model": ended - accepted}
+            if began > accepted:
+                times = {"a queued request's stay in its model": ended - began}
+            for name, seconds in (times | {"accepted to the last request gone": ended - accepted}).items():
+                stops[name][id] = max(stops[name].get(id, 0), seconds)
     for name, by_job in sorted(stops.items()):
-        spread(f"accepted to no longer computing, {name}", list(by_job.values()))
+        spread(name, list(by_job.values()))
     alone, *shared = mates.values()
     together = sum(
         any(

@@ -35,7 +35,7 @@ def reserved(batch: Batch) -> Iterator[None]:
     with Path(directory, "cores").open("wb") as own:
         with Path(directory, "next").open("wb") as place:  # so that whoever just had them queues up too
             for lock in (place, own):
-                if not _take(lock):
+                if not _take(lock) and batch.live():
                     memory.release()  # or the working memory of all the models would add up
                 while not _take(lock) and batch.live():
                     time.sleep(POLL_SECONDS)
