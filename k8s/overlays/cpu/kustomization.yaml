@@ -16,5 +16,5 @@ patches:
       - op: replace
         path: /spec/triggers/0/metadata/query
         value: >-
-          0.1 * max(lecture_ingest_backlog_pages) + 0.02 * max(lecture_ingest_backlog_audio_seconds)
+          0.05 * max(lecture_ingest_backlog_pages) + 0.03 * max(lecture_ingest_backlog_audio_seconds)
           + sum(lecture_ingest_calls_waiting)
