@@ -8,7 +8,7 @@ TORCH ?= $(if $(shell command -v nvidia-smi),default,cpu)
 ENDPOINTS := $(shell [ $$(env | grep -oE '^LECTURE_INGEST_(DESCRIBE|TRANSCRIBE|EMBED)_ENDPOINT' | sort -u | wc -l) = 3 ] && echo all)
 
 # Processes that run the tests. Most tests wait about as long as they compute.
-WORKERS ?= 3
+WORKERS ?= 4
 # Or each of the many processes that the tests start would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
