@@ -116,10 +116,10 @@ def _signs(items: list[Any], box: Box, size: float) -> Iterator[tuple[str, Box]]
     boxes = [around(map(_box, shape)) for shape in shapes]
     are_tall = all(it.height > 0.7 * size and it.width < 0.6 * it.height for it in boxes)
     if len(shapes) > 1 and are_tall and all(it.width < BAR_WIDTH * size for it in boxes[1:-1]):
-        opening, closing = _pair(shapes[0], boxes[0])
+        opening, closing = list(_pair(shapes[0], boxes[0]))
         if boxes[-1].width < BAR_WIDTH * size < boxes[0].width:  # the bracket that closes is a character
             closing = "|"
-        yield from zip([opening, *"|" * (len(shapes) - 2), closing], boxes, strict=True)  # P(a|b)
+        yield from zip(opening + "|" * (len(shapes) - 2) + closing, boxes, strict=True)  # P(a|b)
     elif len(shapes) == 1 and len(items) > 6:  # a root dips on the left, and has its bar on the right
         parts = list(map(_box, items))
         corner = min((it.left for it in parts if it.bottom < box.top + 0.1 * size), default=box.right)
