@@ -53,13 +53,17 @@ async def run(folder, options):
     )
     requests = list(model_time(next(folder.rglob("sidecar.log")).read_text()))
     stops = defaultdict(dict)
+
+    def note(name, id, seconds):
+        stops[name][id] = max(stops[name].get(id, 0), seconds)
+
     for _, id, began, ended in requests:
         if ended > (accepted := accepted_at.get(id, ended)):
-            times = {"accepted to no longer computing what was in a model": ended - accepted}
             if began > accepted:
-                times = {"a queued request's stay in its model": ended - began}
-            for name, seconds in (times | {"accepted to the last request gone": ended - accepted}).items():
-                stops[name][id] = max(stops[name].get(id, 0), seconds)
+                note("a queued request's stay in its model", id, ended - began)
+            else:
+                note("accepted to no longer computing what was in a model", id, ended - accepted)
+            note("accepted to the last request gone", id, ended - accepted)
     for name, by_job in sorted(stops.items()):
         spread(name, list(by_job.values()))
     alone, *shared = mates.values()
