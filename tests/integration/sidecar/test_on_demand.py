@@ -99,7 +99,10 @@ async def test_a_first_job_shows_its_download_and_fetches_only_what_search_needs
         assert not (await api.search("sorted keys")).keywords_only
 
     assert 200 < done == total < 250
-    assert {it.name.split("--")[1] for it in cache.glob("models--*")} == {"ibm-granite", "cross-encoder"}
+    assert sorted(folder.name for folder in cache.glob("models--*")) == [
+        "models--cross-encoder--mmarco-mMiniLMv2-L12-H384-v1",
+        "models--ibm-granite--granite-embedding-107m-multilingual",
+    ]
 
 
 def test_the_sidecar_command_loads_all_its_models_first_but_for_skipped_ones(tmp_path, own):
